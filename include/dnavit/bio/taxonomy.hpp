@@ -22,6 +22,11 @@ using Lineage = std::vector<std::string>;
 /// The ranks that lineages are indexed by, from the top, as prefixes without their underscores: {"d", "p", "g"}.
 using RankPrefixes = std::vector<std::string>;
 
+/// A taxon's number in NCBI's taxonomy, or in another of its form. 1 is the root.
+using Taxid = std::int64_t;
+inline constexpr Taxid no_taxid = 0;
+inline constexpr Taxid root_taxid = 1;
+
 struct StandardRank {
     std::string_view prefix;
     std::string_view name;
@@ -80,6 +85,8 @@ inline void drop_unused_ranks(RankPrefixes& prefixes, std::vector<Lineage>& line
 ///
 /// An unnamed rank above a named one is a class with an empty name. A class has no children if every lineage through
 /// it stops there. `Taxonomy(t.prefixes(), t.deepest_lineages()) == t`, which is how a model file stores one.
+///
+/// Any class may also have a taxid. Taxids only label the classes, so comparisons ignore them.
 class Taxonomy {
 public:
     static constexpr std::int32_t no_class = -1;
@@ -143,9 +150,24 @@ public:
         return {static_cast<std::int32_t>(first - all.begin()), static_cast<std::int32_t>(last - all.begin())};
     }
 
-    const std::string& name(Index rank, Index id) const {
-        if (id < 0 || id >= size(rank)) throw Error("taxonomy: no {} {} among {}", rank_name(rank), id, size(rank));
-        return level(rank).names[static_cast<std::size_t>(id)];
+    const std::string& name(Index rank, Index id) const { return level(rank).names[checked(rank, id)]; }
+
+    /// `no_taxid` unless the class was given one.
+    Taxid taxid(Index rank, Index id) const { return level(rank).taxids[checked(rank, id)]; }
+
+    void set_taxid(Index rank, Index id, Taxid value) {
+        if (value != no_taxid && value <= root_taxid) {
+            throw Error("taxonomy: {} cannot be the taxid of '{}'", value, format(rank, id));
+        }
+        levels_[checked(rank)].taxids[checked(rank, id)] = value;
+    }
+
+    /// How many classes have a taxid.
+    Index taxid_count() const {
+        Index count = 0;
+        for (const Level& classes : levels_)
+            count += std::ssize(classes.taxids) - std::ranges::count(classes.taxids, no_taxid);
+        return count;
     }
 
     /// The names from the top rank down to a class.
@@ -199,8 +221,9 @@ private:
     struct Level {
         std::vector<std::string> names;
         std::vector<std::int32_t> parents;
+        std::vector<Taxid> taxids;
 
-        bool operator==(const Level&) const = default;
+        bool operator==(const Level& other) const { return names == other.names && parents == other.parents; }
     };
 
     static bool is_printable(std::string_view text) {
@@ -230,6 +253,7 @@ private:
             if (!is_printable(text)) throw Error("taxonomy: the name '{}' holds ';' or a control character", text);
             Level& classes = levels_[checked(rank)];
             classes.names.push_back(text);
+            classes.taxids.push_back(no_taxid);
             classes.parents.push_back(rank == 0 ? no_class : static_cast<std::int32_t>(size(rank - 1) - 1));
         }
     }
@@ -237,6 +261,11 @@ private:
     std::size_t checked(Index rank) const {
         if (rank < 0 || rank >= ranks()) throw Error("taxonomy: no rank {} among {}", rank, ranks());
         return static_cast<std::size_t>(rank);
+    }
+
+    std::size_t checked(Index rank, Index id) const {
+        if (id < 0 || id >= size(rank)) throw Error("taxonomy: no {} {} among {}", rank_name(rank), id, size(rank));
+        return static_cast<std::size_t>(id);
     }
 
     const Level& level(Index rank) const { return levels_[checked(rank)]; }

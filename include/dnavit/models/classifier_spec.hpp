@@ -1,6 +1,7 @@
 // What a classifier's logits mean: its taxa, their outputs and its calibration.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,7 @@ struct ClassifierSpec {
         file.read("taxonomy", [&](const Json& json) {
             const auto prefixes = json.at("ranks").get<RankPrefixes>();
             if (!prefixes.empty()) spec.taxonomy = Taxonomy(prefixes, json.at("lineages").get<std::vector<Lineage>>());
+            if (json.contains("taxids")) spec.read_taxids(json.at("taxids"));
             json.at("output_counts").get_to(spec.layout.sizes);
             json.at("outputs").get_to(spec.layout.outputs);
             spec.layout.check(spec.taxonomy);
@@ -59,12 +61,12 @@ struct ClassifierSpec {
     }
 
     [[nodiscard]] Json sections() const {
-        return {{"taxonomy",
-                 {{"ranks", taxonomy.prefixes()},
-                  {"lineages", taxonomy.deepest_lineages()},
-                  {"output_counts", layout.sizes},
-                  {"outputs", layout.outputs}}},
-                {"calibration", calibration_to_json(calibration)}};
+        Json taxa = {{"ranks", taxonomy.prefixes()},
+                     {"lineages", taxonomy.deepest_lineages()},
+                     {"output_counts", layout.sizes},
+                     {"outputs", layout.outputs}};
+        if (taxonomy.taxid_count() > 0) taxa["taxids"] = taxids();
+        return {{"taxonomy", taxa}, {"calibration", calibration_to_json(calibration)}};
     }
 
     static Json calibration_to_json(const Calibration& calibration) {
@@ -79,6 +81,27 @@ struct ClassifierSpec {
             calibration.fits.push_back({fit.at("length"), fit.at("weights").get<std::vector<Calibration::Weights>>()});
         }
         return calibration;
+    }
+
+private:
+    using Taxids = std::vector<std::vector<Taxid>>;  ///< by rank and class
+
+    [[nodiscard]] Taxids taxids() const {
+        Taxids all(taxonomy.ranks());
+        for (Index rank = 0; rank < taxonomy.ranks(); ++rank) {
+            all[rank].resize(taxonomy.size(rank));
+            for (Index id = 0; id < taxonomy.size(rank); ++id) all[rank][id] = taxonomy.taxid(rank, id);
+        }
+        return all;
+    }
+
+    void read_taxids(const Json& json) {
+        const auto all = json.get<Taxids>();
+        const auto size = [](const std::vector<Taxid>& of_rank) { return of_rank.size(); };
+        if (!std::ranges::equal(all, taxids(), {}, size, size)) throw Error("the taxids do not match the taxa");
+        for (Index rank = 0; rank < taxonomy.ranks(); ++rank) {
+            for (Index id = 0; id < taxonomy.size(rank); ++id) taxonomy.set_taxid(rank, id, all[rank][id]);
+        }
     }
 };
 
