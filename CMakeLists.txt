@@ -3,38 +3,12 @@ project(dnavit VERSION 0.1.0 DESCRIPTION "Header-only deep learning for DNA" LAN
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
-include(OptionalPackage)
 
 option(DNAVIT_PROGRAMS "Build the command-line programs" ${PROJECT_IS_TOP_LEVEL})
 option(DNAVIT_NATIVE "Build the programs, tests and benchmarks for this computer's instruction set" ON)
 option(DNAVIT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
-# The library. It passes on no optimisation or warning flags.
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(ZLIB REQUIRED)
-dnavit_optional_package(DNAVIT_ONEDNN oneDNN "Use oneDNN for matrix products")
-set(MPI_CXX_SKIP_MPICXX ON)
-dnavit_optional_package(DNAVIT_MPI MPI "Run as several ranks under mpirun or srun")
-
-add_library(dnavit INTERFACE)
-add_library(dnavit::dnavit ALIAS dnavit)
-target_compile_features(dnavit INTERFACE cxx_std_20)
-target_compile_definitions(dnavit INTERFACE DNAVIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(dnavit INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_link_libraries(dnavit INTERFACE
-  Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ZLIB::ZLIB)
-if(DNAVIT_ONEDNN_ENABLED)
-  target_compile_definitions(dnavit INTERFACE DNAVIT_ONEDNN)
-  target_link_libraries(dnavit INTERFACE oneDNN::oneDNN)
-endif()
-if(DNAVIT_MPI_ENABLED)
-  target_compile_definitions(dnavit INTERFACE DNAVIT_MPI)
-  target_link_libraries(dnavit INTERFACE MPI::MPI_CXX)
-endif()
-
+include(Library)
 include(Cuda)
 
 if(DNAVIT_INSTALL)

@@ -1,14 +1,5 @@
-# The target dnavit::cuda, for sources that nvcc compiles, and with DNAVIT_CUDA the means to build the project's own.
+# With DNAVIT_CUDA, the means to build the project's own CUDA sources.
 option(DNAVIT_CUDA "Build the programs, tests and benchmarks for NVIDIA GPUs too" OFF)
-
-add_library(dnavit_cuda INTERFACE)
-add_library(dnavit::cuda ALIAS dnavit_cuda)
-set_target_properties(dnavit_cuda PROPERTIES EXPORT_NAME cuda)
-target_link_libraries(dnavit_cuda INTERFACE dnavit::dnavit ${CMAKE_DL_LIBS})
-target_compile_options(dnavit_cuda INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>")
-# fmt 9 turns constexpr off for nvcc, and then does not compile as C++20.
-target_compile_definitions(dnavit_cuda INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>")
-
 if(NOT DNAVIT_CUDA)
   return()
 endif()

@@ -4,7 +4,7 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
   "${PROJECT_SOURCE_DIR}/include/*.hpp")
 
 # A header that needs an optional package has the package's name in its path. Those for CUDA get the emulation's.
-foreach(package IN ITEMS onednn)
+foreach(package IN ITEMS onednn zip hdf5)
   string(TOUPPER ${package} option)
   if(NOT DNAVIT_${option}_ENABLED)
     list(FILTER headers EXCLUDE REGEX "[/_]${package}[/_.]")
