@@ -10,6 +10,9 @@
 #define DNAVIT_KERNEL inline __attribute__((always_inline))
 #endif
 
+/// Marks a small function whose copies at every call would cost more in compile time than they save in run time.
+#define DNAVIT_OUTLINE __attribute__((noinline))
+
 namespace dnavit {
 
 /// Sizes and positions. Signed, so that differences are safe, and 64 bits wide, for chromosomes.

@@ -20,7 +20,7 @@ public:
 
     Shape() = default;
     Shape(std::initializer_list<Index> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
-    explicit Shape(std::span<const Index> sizes) {
+    DNAVIT_OUTLINE explicit Shape(std::span<const Index> sizes) {
         for (const Index size : sizes) append(size);
     }
 
@@ -45,13 +45,13 @@ public:
         return product;
     }
 
-    [[nodiscard]] Shape with(int axis, Index size) const {
+    [[nodiscard]] DNAVIT_OUTLINE Shape with(int axis, Index size) const {
         auto sizes = sizes_;
         sizes[resolve(axis)] = size;
         return Shape(std::span<const Index>(sizes).first(rank_));
     }
 
-    [[nodiscard]] Shape without(int axis) const {
+    [[nodiscard]] DNAVIT_OUTLINE Shape without(int axis) const {
         const int dropped = resolve(axis);
         Shape result;
         for (int kept = 0; kept < rank_; ++kept) {
@@ -70,7 +70,7 @@ public:
     }
 
     /// "[2, 65, 192]"
-    [[nodiscard]] std::string text() const {
+    [[nodiscard]] DNAVIT_OUTLINE std::string text() const {
         std::string result;
         for (const Index size : *this) result += (result.empty() ? "" : ", ") + std::to_string(size);
         return "[" + result + "]";

@@ -29,14 +29,18 @@ concept Module = requires(M& module) { module.parameters(detail::IgnoreMembers{}
 
 namespace detail {
 
+DNAVIT_OUTLINE inline std::string member_path(const std::string& path, std::string_view name) {
+    return path + (path.empty() || name.empty() ? "" : ".") + std::string(name);
+}
+
 template <class Visit>
 struct ParameterWalk {
     const Visit* visit;
     std::string path;
 
     template <class Member>
-    void operator()(std::string_view name, Member& member) const {
-        ParameterWalk{visit, path + (path.empty() || name.empty() ? "" : ".") + std::string(name)}.enter(member);
+    DNAVIT_OUTLINE void operator()(std::string_view name, Member& member) const {
+        ParameterWalk{visit, member_path(path, name)}.enter(member);
     }
 
     template <Backend B>

@@ -39,8 +39,14 @@ inline Initialiser normal(double deviation) {
 template <Backend B>
 class Parameter : public Tensor<B> {
 public:
-    Parameter(const Shape& shape, Initialiser initialiser)
+    DNAVIT_OUTLINE Parameter(const Shape& shape, Initialiser initialiser)
         : Tensor<B>(Array<B>(nullptr, shape)), initialiser_(std::move(initialiser)) {}
+
+    DNAVIT_OUTLINE Parameter(const Parameter&) = default;
+    DNAVIT_OUTLINE Parameter(Parameter&&) noexcept = default;
+    Parameter& operator=(const Parameter&) = default;
+    Parameter& operator=(Parameter&&) noexcept = default;
+    DNAVIT_OUTLINE ~Parameter() = default;
 
     void initialise(Random random) {
         std::vector<float> drawn(this->elements());

@@ -82,6 +82,7 @@ struct Transformer {
     std::vector<Block<B>> blocks;
 
     Transformer(const BlockConfig& config, Index depth) {
+        blocks.reserve(depth);
         for (Index index = 0; index < depth; ++index) {
             BlockConfig own = config;
             own.drop_path *= static_cast<double>(index) / static_cast<double>(std::max<Index>(depth - 1, 1));

@@ -32,11 +32,18 @@ class Array {
 public:
     Array() = default;
 
+    // Out of line, because every op and every path that an exception may take would repeat their reference counting.
+    DNAVIT_OUTLINE Array(const Array&) = default;
+    DNAVIT_OUTLINE Array& operator=(const Array&) = default;
+    DNAVIT_OUTLINE ~Array() = default;
+    Array(Array&&) noexcept = default;
+    DNAVIT_OUTLINE Array& operator=(Array&&) noexcept = default;
+
     /// Dense values that are already in the backend's memory.
     Array(std::shared_ptr<T> data, const Shape& shape) : Array(std::move(data), shape, dense_strides(shape)) {}
 
     /// Dense and uninitialised.
-    static Array empty(const Shape& shape) {
+    DNAVIT_OUTLINE static Array empty(const Shape& shape) {
         return {std::static_pointer_cast<T>(B::allocate(shape.elements() * sizeof(T))), shape};
     }
 
@@ -61,7 +68,7 @@ public:
         return data_.get();
     }
 
-    [[nodiscard]] bool is_dense() const {
+    [[nodiscard]] DNAVIT_OUTLINE bool is_dense() const {
         const Strides dense = dense_strides(shape_);
         for (int axis = 0; axis < shape_.rank(); ++axis) {
             if (shape_[axis] > 1 && strides_[axis] != dense[axis]) return false;
@@ -79,7 +86,7 @@ public:
     [[nodiscard]] Array view(Index offset, const Shape& shape, const Strides& strides) const {
         return {std::shared_ptr<T>(data_, data() + offset), shape, strides};
     }
-    [[nodiscard]] Array view(Index offset, const Shape& shape) const {
+    [[nodiscard]] DNAVIT_OUTLINE Array view(Index offset, const Shape& shape) const {
         return view(offset, shape, dense_strides(shape));
     }
 

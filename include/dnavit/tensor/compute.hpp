@@ -65,7 +65,7 @@ Array<B> zip(Function function, const Array<B>& a, const Array<B>& b, std::strin
 
 /// x itself if it is dense, else a dense copy.
 template <Backend B>
-Array<B> dense(const Array<B>& x) {
+DNAVIT_OUTLINE Array<B> dense(const Array<B>& x) {
     return x.is_dense() ? x : map(kernels::Identity{}, x);
 }
 

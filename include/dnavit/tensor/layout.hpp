@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include <dnavit/backend/kernels/lookups.hpp>
 #include <dnavit/tensor/tensor.hpp>
 
 namespace dnavit {
@@ -100,7 +101,7 @@ Tensor<B> gather_rows(const Tensor<B>& table, const Indices<B>& indices) {
     const auto out = Array<B>::empty(shape);
     const Array<B> source = compute::dense(table);
     B::for_each(indices.elements(), width,
-                kernels::Gather<typename B::Scalar>{out.data(), source.data(), indices.data(), rows, width});
+                kernels::Gather<typename B::Scalar>{out.data(), {source.data(), indices.data(), rows, width}});
     const auto backward = [=](const Tensor<B>& dy, Gradient<B> d_table) {
         B::scatter_add(indices.elements(), width, dy.data(), indices.data(), d_table.buffer().data(), rows);
     };

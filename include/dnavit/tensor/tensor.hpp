@@ -18,6 +18,11 @@ public:
     using Scalar = typename B::Scalar;
 
     Tensor() = default;
+    DNAVIT_OUTLINE Tensor(const Tensor&) = default;
+    DNAVIT_OUTLINE Tensor& operator=(const Tensor&) = default;
+    DNAVIT_OUTLINE ~Tensor() = default;
+    Tensor(Tensor&&) noexcept = default;
+    DNAVIT_OUTLINE Tensor& operator=(Tensor&&) noexcept = default;
 
     /// A constant: no gradient flows to it.
     Tensor(Array<B> values) : Array<B>(std::move(values)) {}

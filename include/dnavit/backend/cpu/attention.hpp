@@ -17,6 +17,7 @@ template <class Cells>
 class AttentionScores {
 protected:
     using T = typename Cells::Scalar;
+    using At = typename Cells::At;  ///< panels are padded, so they can take whole registers
     static constexpr Index max_band = 72;
 
     explicit AttentionScores(const AttentionProblem<T>& problem) : p(problem) {
@@ -37,28 +38,25 @@ protected:
         panel.transpose(by_key);
     }
 
-    /// Of the queries [first, first + rows).
-    void score(Index task, Index first, Index rows) {
+    /// Scores the queries [first, first + rows), and calls `take(row, score)` for each. `score(at)` gives its scores.
+    void score(Index task, Index first, Index rows, auto take) {
         by_query.pack_along(head(p.q, p.queries, task).part(first, rows), scale);
-        scores.multiply(by_query, keys_transposed);
+        scores.multiply(by_query, keys_transposed.block());
         const Index start = p.queries - 1 - first;
         if (p.positions) by_position_.multiply_sliding(by_query, positions_, start, p.keys);
-        const auto add = [&](T* line, const T* term) {
-            Team<T>{0, p.keys}.each([&](auto at) { at.store(line, at.load(line) + at.load(term)); });
-        };
+        const T* bias = p.key_bias ? p.key_bias + (task / p.heads * p.keys) : nullptr;
         for (Index row = 0; row < rows; ++row) {
-            if (p.positions) add(scores[row], by_position_.slid_row(row, start));
-            if (p.key_bias) add(scores[row], p.key_bias + (task / p.heads * p.keys));
+            const T* near = p.positions ? by_position_.slid_row(row, start) : nullptr;
+            take(row, [near, bias, line = scores[row]](auto at) {
+                auto sum = At{at.column}.load(line);
+                if (near) sum = sum + at.load(near);
+                return bias ? sum + at.load(bias) : sum;
+            });
         }
     }
 
-    static void write(Block<T> to, Index row, const Panel<Cells>& from, T factor) {
-        const T* line = from[row];
-        Team<T>{0, to.columns}.each([&](auto at) { at.store(to[row], at.load(line) * factor); });
-    }
-
     AttentionProblem<T> p;
-    Index band = std::min(p.queries, max_band);
+    Index band = round_up(ceil_div(p.queries, ceil_div(p.queries, max_band)), Panel<Cells>::tile_rows);
     Index distances = p.positions ? p.distances() : 1;
     T scale = 1 / std::sqrt(static_cast<T>(p.head_width));
     Panel<Cells> keys_transposed{p.head_width, p.keys};
@@ -77,41 +75,44 @@ template <class Cells>
 class AttentionForward : AttentionScores<Cells> {
     using Base = AttentionScores<Cells>;
     using Base::p, Base::band, Base::head, Base::scores, Base::by_key, Base::by_query, Base::by_pair;
-    using typename Base::T;
+    using typename Base::T, typename Base::At;
 
 public:
     explicit AttentionForward(const AttentionProblem<T>& problem) : Base(problem) {}
 
-    __attribute__((flatten)) void operator()(Index task) {
-        using std::exp;
+    __attribute__((flatten, noinline)) void operator()(Index task) {
         this->pack_transposed(this->keys_transposed, head(p.k, p.keys, task));
         by_key.pack_across(head(p.v, p.keys, task));
-        const Team<T> keys{0, p.keys};
-        for (Index first = 0; first < p.queries; first += band) {
-            const Index rows = std::min(band, p.queries - first);
-            this->score(task, first, rows);
-            // Separate loops, so that the processor overlaps the reductions of many short rows.
-            for (Index row = 0; row < rows; ++row) {
-                tops_[row] = keys.max([line = scores[row]](auto at) { return at.load(line); });
-            }
-            for (Index row = 0; row < rows; ++row) {
-                sums_[row] = keys.sum([line = scores[row], top = tops_[row]](auto at) {
-                    const auto weight = exp(at.load(line) - top);
-                    at.store(line, weight);
-                    return weight;
-                });
-            }
-            by_pair.pack_along(scores.block());
-            by_query.multiply(by_pair, by_key);
-            const Block<T> out = head(p.out, p.queries, task).part(first, rows);
-            for (Index row = 0; row < rows; ++row) {
-                Base::write(out, row, by_query, 1 / sums_[row]);
-                if (p.log_sum) p.log_sum[(task * p.queries) + first + row] = tops_[row] + std::log(sums_[row]);
-            }
-        }
+        for (Index first = 0; first < p.queries; first += band)
+            run_band(task, first, std::min(band, p.queries - first));
     }
 
 private:
+    void run_band(Index task, Index first, Index rows) {
+        const Team<T> keys{0, p.keys};
+        // Separate loops, so that the processor overlaps the reductions of many short rows.
+        this->score(task, first, rows, [&](Index row, auto score) {
+            tops_[row] = keys.max([score, line = scores[row]](auto at) {
+                const auto value = score(at);
+                At{at.column}.store(line, value);
+                return value;
+            });
+        });
+        by_pair.resize(rows, ceil_div(p.keys, Cells::depth));
+        for (Index row = 0; row < rows; ++row) {
+            sums_[row] = keys.sum([line = scores[row], weights = by_pair[row], top = tops_[row]](auto at) {
+                const auto weight = at.pad(Cells::weight(At{at.column}.load(line) - top), 0);
+                Cells::store_along(At{at.column}, weights, weight);
+                return weight;
+            });
+        }
+        by_query.multiply(by_pair, by_key.block());
+        by_query.unpack(head(p.out, p.queries, task).part(first, rows), [&](Index row) { return 1 / sums_[row]; });
+        if (!p.log_sum) return;
+        T* log_sums = p.log_sum + (task * p.queries) + first;
+        for (Index row = 0; row < rows; ++row) log_sums[row] = tops_[row] + std::log(sums_[row]);
+    }
+
     std::array<T, Base::max_band> tops_{};
     std::array<T, Base::max_band> sums_{};
 };
@@ -120,7 +121,7 @@ template <class Cells>
 class AttentionBackward : AttentionScores<Cells> {
     using Base = AttentionScores<Cells>;
     using Base::p, Base::band, Base::head, Base::scores, Base::by_key, Base::by_query, Base::by_pair, Base::distances;
-    using typename Base::T;
+    using typename Base::T, typename Base::At;
 
 public:
     AttentionBackward(const AttentionProblem<T>& problem, const AttentionGradients<T>& gradients)
@@ -130,73 +131,80 @@ public:
         positions_transposed_.transpose(d_positions_);
     }
 
-    __attribute__((flatten)) void operator()(Index task) {
+    __attribute__((flatten, noinline)) void operator()(Index task) {
         this->pack_transposed(this->keys_transposed, head(p.k, p.keys, task));
         this->pack_transposed(values_transposed_, head(p.v, p.keys, task));
         by_key.pack_across(head(p.k, p.keys, task));
+        if (p.positions) std::fill(d_positions_[0], d_positions_[p.head_width], T(0));
         for (Index first = 0; first < p.queries; first += band)
             run_band(task, first, std::min(band, p.queries - first));
-        const Block<T> d_k = head(d_.k, p.keys, task);
-        const Block<T> d_v = head(d_.v, p.keys, task);
-        for (Index key = 0; key < p.keys; ++key) {
-            Base::write(d_k, key, d_keys_, this->scale);
-            Base::write(d_v, key, d_values_, 1);
-        }
+        unpack(d_keys_, head(d_.k, p.keys, task), this->scale);
+        unpack(d_values_, head(d_.v, p.keys, task), 1);
         if (!p.positions) return;
-        const Block<T> share{d_.positions + (task * p.head_width * distances), p.head_width, distances, distances};
-        for (Index row = 0; row < p.head_width; ++row) Base::write(share, row, d_positions_, this->scale);
+        T* share = d_.positions + (task * p.head_width * distances);
+        unpack(d_positions_, {share, p.head_width, distances, distances}, this->scale);
     }
 
 private:
+    __attribute__((flatten, noinline)) static void unpack(const Panel<Cells>& from, Block<T> to, T factor) {
+        from.unpack(to, [factor](Index /*row*/) { return factor; });
+    }
+
     void run_band(Index task, Index first, Index rows) {
-        using std::exp;
-        const Block<const T> q = head(p.q, p.queries, task).part(first, rows);
         const Block<const T> d_out = head(d_.out, p.queries, task).part(first, rows);
-        this->score(task, first, rows);
         by_query.pack_along(d_out);
-        d_scores_.multiply(by_query, values_transposed_);
+        d_scores_.multiply(by_query, values_transposed_.block());
 
         // Scores become weights; the weights' gradient becomes that of the scores.
         const Team<T> keys{0, p.keys};
-        for (Index row = 0; row < rows; ++row) {
-            T* weights = scores[row];
-            T* pull = d_scores_[row];
-            const T log_sum = p.log_sum[(task * p.queries) + first + row];
-            const T expected = keys.sum([&](auto at) {
-                const auto weight = exp(at.load(weights) - log_sum);
-                at.store(weights, weight);
-                return weight * at.load(pull);
+        const T* log_sums = p.log_sum + (task * p.queries) + first;
+        this->score(task, first, rows, [&](Index row, auto score) {
+            const T log_sum = log_sums[row];
+            expected_[row] = keys.sum([=, weights = scores[row], pull = d_scores_[row]](auto at) {
+                const auto weight = Cells::weight(score(at) - log_sum);
+                At{at.column}.store(weights, weight);
+                return weight * At{at.column}.load(pull);
             });
-            keys.each([&](auto at) { at.store(pull, at.load(weights) * (at.load(pull) - expected)); });
+        });
+        for (Index row = 0; row < rows; ++row) {
+            keys.each([weights = scores[row], pull = d_scores_[row], expected = expected_[row]](auto part) {
+                const At at{part.column};
+                at.store(pull, at.load(weights) * (at.load(pull) - expected));
+            });
         }
 
         by_pair.pack_across(scores.block());
         by_query.pack_across(d_out);
         d_values_.multiply_transposed(by_pair, by_query, first > 0);
         by_pair.pack_across(d_scores_.block());
-        by_query.pack_across(q);
+        by_query.pack_across(head(p.q, p.queries, task).part(first, rows));
         d_keys_.multiply_transposed(by_pair, by_query, first > 0);
-        if (p.positions) pull_on_positions(first, rows);
+        if (p.positions) pull_through_positions(first, rows);
         by_pair.pack_along(d_scores_.block());
-        by_query.multiply(by_pair, by_key);
-        if (p.positions) by_query.multiply(by_distance_, positions_transposed_, true);
-        const Block<T> d_q = head(d_.q, p.queries, task).part(first, rows);
-        for (Index row = 0; row < rows; ++row) Base::write(d_q, row, by_query, this->scale);
+        by_query.multiply(by_pair, by_key.block(), p.positions != nullptr);
+        unpack(by_query, head(d_.q, p.queries, task).part(first, rows), this->scale);
     }
 
-    /// Takes the queries from `by_query`, and leaves the scores' gradient in `by_distance_`, for that of the queries.
-    void pull_on_positions(Index first, Index rows) {
+    /// Takes the queries from `by_query`, and leaves there the part of their gradient that comes through positions.
+    void pull_through_positions(Index first, Index rows) {
+        const Index nearest = (p.queries - first - rows) / line * line;  // the band reaches `span` distances from here
+        const Index span = distances - first - nearest;
         for (Index row = 0; row < rows; ++row) {
-            std::fill_n(d_distances_[row], distances, T(0));
-            std::copy_n(d_scores_[row], p.keys, d_distances_[row] + (p.queries - 1 - first - row));
+            std::fill_n(d_distances_[row], span, T(0));
+            std::copy_n(d_scores_[row], p.keys, d_distances_[row] + (p.queries - 1 - first - row - nearest));
         }
-        const Block<const T> pulls{d_distances_[0], rows, distances, d_distances_.block().stride};
-        by_distance_.pack_across(pulls);
-        d_positions_.multiply_transposed(by_query, by_distance_, first > 0);
-        by_distance_.pack_along(pulls);
+        d_distances_.resize(rows, span);
+        by_distance_.pack_across(d_distances_.block());
+        d_positions_.multiply_transposed(by_query, by_distance_, true, nearest);
+        by_distance_.pack_along(d_distances_.block());
+        by_query.multiply(by_distance_,
+                          positions_transposed_.block().part(nearest / Cells::depth, ceil_div(span, Cells::depth)));
     }
+
+    static constexpr Index line = Panel<Cells>::lanes;
 
     AttentionGradients<T> d_;
+    std::array<T, Base::max_band> expected_{};
     Panel<Cells> values_transposed_{p.head_width, p.keys};
     Panel<Cells> d_scores_{band, p.keys};
     Panel<Cells> d_keys_{p.keys, p.head_width};

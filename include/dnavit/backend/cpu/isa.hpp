@@ -14,7 +14,7 @@
 
 // The CPU backend lives in an inline namespace named after the instruction set. Files built with different flags then
 // link to their own kernels, instead of to whichever copy the linker met first.
-#if defined(__AVX512BF16__) && defined(__AVX512VL__)
+#if defined(__AVX512BF16__) && defined(__AVX512VL__) && defined(__AVX512DQ__)
 #define DNAVIT_ISA avx512_bf16
 #define DNAVIT_SIMD_BYTES 64
 #define DNAVIT_SIMD_BF16

@@ -210,7 +210,7 @@ struct OneDnnGemm {
         float* products = apart ? apart.get() : epilogue.out;
         quantise_rows(a, levels.get(), ranges.get());
         const auto& form = multiply_packed({levels.get(), precision, a.rows, a.columns}, weights, packed, {products});
-        dequantise(products, a.rows, ranges.get(), form.scales, epilogue);
+        dequantise(products, a.rows, weights.columns, ranges.get(), form.scales, epilogue);
     }
 
 private:

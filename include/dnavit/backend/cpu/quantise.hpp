@@ -8,19 +8,20 @@
 #include <vector>
 
 #include <dnavit/backend/cpu/launch.hpp>
+#include <dnavit/backend/cpu/memory.hpp>
 #include <dnavit/backend/problems.hpp>
 
 namespace dnavit::cpu::inline DNAVIT_ISA {
 
 /// weight[row, column] is about level[row, column] * steps[column].
 struct WeightScales {
-    std::vector<float> steps;
-    std::vector<float> sums;  ///< of each column's rounded weights
+    std::shared_ptr<float> steps;
+    std::shared_ptr<float> sums;  ///< of each column's rounded weights
 };
 
 /// Writes levels in [-top, top], column after column.
 inline WeightScales quantise_weights(const Matrix& weights, int top, std::int8_t* levels) {
-    WeightScales scales{std::vector<float>(weights.columns), std::vector<float>(weights.columns)};
+    WeightScales scales{allocate<float>(weights.columns), allocate<float>(weights.columns)};
     const Index rows = weights.rows;
     const Team<float> team{0, rows};
     std::vector<float> gathered(rows);
@@ -40,8 +41,8 @@ inline WeightScales quantise_weights(const Matrix& weights, int top, std::int8_t
             total += out[row] - 128;
             out[row] ^= 0x80U;  // from offset binary to two's complement
         }
-        scales.steps[column] = 1 / per_step;
-        scales.sums[column] = static_cast<float>(total) / per_step;
+        scales.steps.get()[column] = 1 / per_step;
+        scales.sums.get()[column] = static_cast<float>(total) / per_step;
     }
     return scales;
 }
@@ -52,28 +53,47 @@ struct RowRange {
     float step;
 };
 
+/// Ranges come first for a band of rows, so that the processor overlaps their reductions.
 inline void quantise_rows(const Matrix& a, std::uint8_t* levels, RowRange* ranges) {
-    for_each_row<float>(a.rows, a.columns, [=](Index row, Team<float> team) {
-        const float* x = static_cast<const float*>(a.data) + (row * a.columns);
-        const float low = -team.max([&](auto at) { return -at.load(x); });
-        const float span = std::max(team.max([&](auto at) { return at.load(x); }) - low, 1e-30F);
-        const float per_step = 255 / span;
-        team.each([&](auto at) { at.store(levels + (row * a.columns), ((at.load(x) - low) * per_step) + 0.5F); });
-        ranges[row] = {low, span / 255};
+    constexpr Index band = 4;
+    for_each_row<float>(ceil_div(a.rows, band), band * a.columns, [=](Index index, Team<float> both) {
+        const Team<float> team = both.first(a.columns);
+        const auto* data = static_cast<const float*>(a.data);
+        const Index end = std::min((index + 1) * band, a.rows);
+        for (Index row = index * band; row < end; ++row) {
+            const float* x = data + (row * a.columns);
+            Simd low = x[0];
+            Simd high = x[0];
+            team.each([&](auto at) {
+                const Simd value = at.pad(at.load(x), x[0]);
+                low = minimum(low, value);
+                high = maximum(high, value);
+            });
+            const float lowest = low.reduce([](Simd u, Simd v) { return minimum(u, v); });
+            const float highest = high.reduce([](Simd u, Simd v) { return maximum(u, v); });
+            ranges[row] = {lowest, std::max(highest - lowest, 1e-30F) * (1.0F / 255)};
+        }
+        for (Index row = index * band; row < end; ++row) {
+            const float* x = data + (row * a.columns);
+            std::uint8_t* out = levels + (row * a.columns);
+            const float low = ranges[row].low;
+            const float per_step = 1 / ranges[row].step;
+            team.each([=](auto at) { at.store(out, ((at.load(x) - low) * per_step) + 0.5F); });
+        }
     });
 }
 
 /// Turns products of levels, as floats, into the result. `products` may be the epilogue's output.
-inline void dequantise(const float* products, Index rows, const RowRange* ranges, const WeightScales& scales,
-                       const Epilogue<float>& epilogue) {
-    const Index columns = std::ssize(scales.steps);
-    const float* steps = scales.steps.data();
-    const float* sums = scales.sums.data();
+inline void dequantise(const float* products, Index rows, Index columns, const RowRange* ranges,
+                       const WeightScales& scales, const Epilogue<float>& epilogue) {
+    const float* steps = scales.steps.get();
+    const float* sums = scales.sums.get();
     for_each<float>(rows, columns, [=](Index row, Team<float> team) {
         const RowRange range = ranges[row];
+        const float* in = products + (row * columns);
         float* out = epilogue.out + (row * columns);
         team.each([&](auto at) {
-            Simd y = (at.load(products + (row * columns)) * range.step * at.load(steps)) + (at.load(sums) * range.low);
+            Simd y = (at.load(in) * range.step * at.load(steps)) + (at.load(sums) * range.low);
             if (epilogue.bias) y = y + at.load(epilogue.bias);
             at.store(out, epilogue.accumulate ? y + at.load(out) : y);
         });

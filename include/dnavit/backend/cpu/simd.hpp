@@ -1,6 +1,7 @@
 // One register of floats, on the vector extensions of GCC and Clang.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -105,6 +106,13 @@ struct Simd {
         return a.lanes > b.lanes ? a.lanes : b.lanes;
 #endif
     }
+    DNAVIT_KERNEL friend Simd minimum(Simd a, Simd b) {
+#if DNAVIT_SIMD_BYTES == 64
+        return _mm512_min_ps(a.lanes, b.lanes);
+#else
+        return a.lanes < b.lanes ? a.lanes : b.lanes;
+#endif
+    }
     DNAVIT_KERNEL friend Simd abs(Simd x) { return std::bit_cast<Floats>(std::bit_cast<Words>(x.lanes) & 0x7fffffffU); }
 
     DNAVIT_KERNEL friend Simd sqrt(Simd x) {
@@ -127,9 +135,10 @@ struct Simd {
     /// 2^n exp(r) with |r| <= ln(2) / 2, within 3e-7 of the value. Zero below -87.7 and infinite above 88.4, where the
     /// exponent field below becomes 0 and 255.
     DNAVIT_KERNEL friend Simd exp(Simd x) {
-        x = -maximum(-89.0F, -maximum(-88.0F, x));
-        const Ints exponent = __builtin_convertvector(((x * std::numbers::log2e_v<float>)+127.5F).lanes, Ints);
-        const Simd n = __builtin_convertvector(exponent - 127, Floats);
+        x = minimum(89.0F, maximum(-88.0F, x));
+        constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves the biased exponent in the lowest bits
+        const Simd shifted = (x * std::numbers::log2e_v<float>)+rounder;
+        const Simd n = shifted - rounder;
         const Simd r = (x - (n * 0.693359375F)) + (n * 2.12194440e-4F);  // ln(2) in two parts, the first exact
         Simd series = (r * (1.0F / 720)) + (1.0F / 120);
         series = (series * r) + (1.0F / 24);
@@ -137,7 +146,26 @@ struct Simd {
         series = (series * r) + 0.5F;
         series = (series * r) + 1.0F;
         series = (series * r) + 1.0F;
-        return series * std::bit_cast<Floats>(std::bit_cast<Words>(exponent) << 23U);
+        return series * std::bit_cast<Floats>(std::bit_cast<Words>(shifted.lanes) << 23U);
+    }
+
+    /// The lanes of the lower or upper half of a and b, in turns.
+    template <int Half>
+    DNAVIT_KERNEL static Simd zip(Simd a, Simd b) {
+        return [=]<int... Lane>(std::integer_sequence<int, Lane...>) -> Floats {
+            return __builtin_shufflevector(a.lanes, b.lanes, ((Half * width / 2) + (Lane / 2) + (Lane % 2 * width))...);
+        }(std::make_integer_sequence<int, width>());
+    }
+
+    /// Transposes a square of floats, in log2(width) perfect shuffles of its rows.
+    static void transpose(const float* from, Index from_stride, float* to, Index to_stride) {
+        [=]<int... Row>(std::integer_sequence<int, Row...>) {
+            std::array<Simd, width> rows{load(from + (Row * from_stride))...};
+            for (int round = 1; round < width; round *= 2) {
+                rows = {zip<Row % 2>(rows[Row / 2], rows[(Row + width) / 2])...};
+            }
+            (rows[Row].store(to + (Row * to_stride)), ...);
+        }(std::make_integer_sequence<int, width>());
     }
 };
 

@@ -68,25 +68,6 @@ private:
     }
 };
 
-/// out[row] = table[indices[row]]. An index outside the table gives zeros: a device cannot throw.
-template <class T>
-struct Gather {
-    T* out;
-    const T* table;
-    const std::int32_t* indices;
-    Index table_rows;
-    Index columns;
-
-    template <class Team>
-    DNAVIT_KERNEL void operator()(Index row, Team team) const {
-        const Index index = indices[row];
-        const bool inside = index >= 0 && index < table_rows;
-        team.each([&](auto at) {
-            at.store(out + (row * columns), inside ? at.load(table + (index * columns)) : ValueOf<decltype(at)>(0));
-        });
-    }
-};
-
 /// Zeroes a share `rate` of the values and scales up the rest. A row is an example, with its own random key.
 template <class T>
 struct Dropout {

@@ -72,6 +72,9 @@ struct Lane {
         return value(column);
     }
 
+    /// `value`; a register's lanes past the end of the row would get `neutral`.
+    [[nodiscard]] DNAVIT_KERNEL T pad(T value, T /*neutral*/) const { return value; }
+
     /// The column's number.
     [[nodiscard]] DNAVIT_KERNEL T position() const { return static_cast<T>(column); }
 

@@ -8,7 +8,8 @@
 
 namespace dnavit::kernels {
 
-/// The term of a `sum_rows` over the rows table[indices[row]].
+/// The term of a `sum_rows` over the rows table[indices[row]]. An index outside the table gives zeros: a device cannot
+/// throw.
 template <class T>
 struct LookUp {
     const T* table;
@@ -20,6 +21,18 @@ struct LookUp {
     DNAVIT_KERNEL auto operator()(Index row, At at) const {
         const Index index = indices[row];
         return index >= 0 && index < table_rows ? at.load(table + (index * columns)) : ValueOf<At>(0);
+    }
+};
+
+/// out[row] = table[indices[row]]
+template <class T>
+struct Gather {
+    T* out;
+    LookUp<T> rows;
+
+    template <class Team>
+    DNAVIT_KERNEL void operator()(Index row, Team team) const {
+        team.each([&](auto at) { at.store(out + (row * rows.columns), rows(row, at)); });
     }
 };
 
