@@ -16,6 +16,7 @@
 #include <dnavit/core/error.hpp>
 #include <dnavit/core/parallel.hpp>
 #include <dnavit/core/precision.hpp>
+#include <dnavit/io/message.hpp>
 #include <dnavit/io/output_file.hpp>
 
 namespace cli {
@@ -90,13 +91,13 @@ struct Compute {
 
     template <class... Args>
     void say(fmt::format_string<Args...> message, Args&&... args) const {
-        if (!quiet) fmt::print(stderr, "{}\n", fmt::format(message, std::forward<Args>(args)...));
+        if (!quiet) dnavit::print_message(fmt::format(message, std::forward<Args>(args)...) + '\n');
     }
 };
 
 template <class... Args>
 void warn(fmt::format_string<Args...> message, Args&&... args) {
-    fmt::print(stderr, "warning: {}\n", fmt::format(message, std::forward<Args>(args)...));
+    dnavit::print_message("warning: " + fmt::format(message, std::forward<Args>(args)...) + '\n');
 }
 
 /// "1 record", "2 records"

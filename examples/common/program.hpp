@@ -9,6 +9,9 @@
 #include <new>
 #include <string>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <dnavit/train/mpi.hpp>
 
 #include "common/options.hpp"
@@ -70,22 +73,44 @@ inline void require_files_for_ranks(const dnavit::MpiSession& ranks, const Paths
     }
 }
 
-/// Becomes true at the first Ctrl-C or SIGTERM after this call; a second one ends the program at once.
+/// Becomes true at the first Ctrl-C, SIGTERM or hang-up after this call. A second Ctrl-C or SIGTERM ends the program at
+/// once; a closing terminal sends several hang-ups, and under nohup none counts.
 inline const std::atomic<bool>& catch_interrupt() {
     static std::atomic<bool> interrupted = false;
     struct sigaction action{};
     action.sa_handler = [](int /*signal*/) { interrupted = true; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+    sigset_t caught{};
+    sigemptyset(&caught);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        struct sigaction inherited{};
+        sigaction(signal, nullptr, &inherited);
+        if (signal == SIGHUP && inherited.sa_handler == SIG_IGN) continue;
+        action.sa_flags = static_cast<int>(signal == SIGHUP ? SA_RESTART : SA_RESTART | SA_RESETHAND);
+        sigaction(signal, &action, nullptr);
+        sigaddset(&caught, signal);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);  // a launcher's mask is inherited
     return interrupted;
 }
 
-/// Returns 0, or 1 after a fault, 2 after wrong usage, 130 after an interrupt.
+/// Makes every failed write an error that the program sees, so that it can clean up, or go on without its messages.
+inline void guard_streams() {
+    for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+    // The next file to be opened would take the number of a closed stream, and so get its text. The stand-in is open
+    // in the wrong direction, so that using it still fails.
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
+/// Returns 0, or 1 after a fault, 2 after wrong usage, 130 after an interrupt. If the reader of an output leaves, as
+/// `head` does, the program ends silently by SIGPIPE.
 inline int run_program(const char* name, const char* summary, void (*add_commands)(CLI::App&), int argc, char** argv) {
     const auto fail = [&](const char* message, int status) {
         std::fprintf(stderr, "%s: %s\n", name, message);  // NOLINT(modernize-use-std-print): this must not throw
         return status;
     };
+    guard_streams();
     try {
         CLI::App program(summary, name);
         program.set_version_flag("--version", fmt::format("{} {}", name, DNAVIT_VERSION));
@@ -97,10 +122,14 @@ inline int run_program(const char* name, const char* summary, void (*add_command
             return program.exit(error) == 0 ? 0 : 2;
         }
         if (!program.get_subcommands().empty()) return 0;
-        fmt::print(stderr, "{}", program.help());
+        dnavit::print_message(program.help());
         return 2;
     } catch (const dnavit::Interrupted& error) {
         return fail(error.what(), 130);
+    } catch (const dnavit::ClosedPipe&) {
+        std::signal(SIGPIPE, SIG_DFL);
+        std::raise(SIGPIPE);
+        return 128 + SIGPIPE;
     } catch (const std::bad_alloc&) {
         return fail("out of memory", 1);
     } catch (const std::exception& error) {

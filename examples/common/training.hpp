@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <dnavit/io/model_file.hpp>
 #include <dnavit/report/training_curves.hpp>
 #include <dnavit/train/mpi.hpp>
 #include <dnavit/train/options.hpp>
@@ -85,7 +86,7 @@ struct Training {
         }
         check_output(output, inputs, {init});
         require_files_for_ranks(ranks, inputs);
-        run_options.checkpoint = checkpoint();
+        run_options.checkpoint = checkpoint(inputs);
         html.open(inputs, {init}, {output, run_options.checkpoint}, ranks.rank());
         compute.apply();
         return dnavit::OutputFile(output);
@@ -94,6 +95,7 @@ struct Training {
     void run(const std::function<void(const dnavit::RunOptions&)>& train) {
         run_options.seed = compute.seed;
         run_options.precision = compute.precision;
+        run_options.identity["starting model"] = starting_model();
         run_options.interrupt = &catch_interrupt();
         if (!compute.quiet || html.wanted()) {
             run_options.report = [this, bar = dnavit::ProgressBar()](const dnavit::TrainProgress& progress) mutable {
@@ -104,6 +106,7 @@ struct Training {
         try {
             train(run_options);
         } catch (const dnavit::Interrupted& error) {
+            if (!std::filesystem::exists(run_options.checkpoint)) throw;
             throw dnavit::Interrupted("{}; run the same command with --resume to go on", error.what());
         }
     }
@@ -122,10 +125,17 @@ struct Training {
     }
 
 private:
+    /// By its checksum, so that the file may move between a stop and the resume.
+    [[nodiscard]] std::string starting_model() const {
+        return init.empty() ? "none" : "checksum " + dnavit::ModelFile::checksum_of(init);
+    }
+
     /// A checkpoint is hours of work, so only --resume may use or replace one.
-    [[nodiscard]] Path checkpoint() const {
+    [[nodiscard]] Path checkpoint(const Paths& inputs) const {
         if (output == "-" || (std::filesystem::exists(output) && !std::filesystem::is_regular_file(output))) return {};
         Path path = output.string() + ".checkpoint";
+        check_output(path, inputs, {init});
+        require_distinct(path, output);
         if (!run_options.resume && std::filesystem::exists(path)) {
             throw dnavit::InputError(path.string(), "an earlier run left this checkpoint: add --resume, or delete it");
         }

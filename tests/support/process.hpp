@@ -5,13 +5,13 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <vector>
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,8 +28,9 @@ struct ProcessResult {
 };
 
 /// Runs `program` to its end, without a shell. `input` reaches it through a pipe, as it would in a pipeline.
+/// `prepare` is called in the new process just before the program starts, where only system calls are safe.
 inline ProcessResult run_process(const std::filesystem::path& program, std::vector<std::string> arguments,
-                                 std::string_view input = {}) {
+                                 std::string_view input = {}, const std::function<void()>& prepare = nullptr) {
     arguments.insert(arguments.begin(), program.string());
     std::vector<char*> argv;
     argv.reserve(arguments.size() + 1);
@@ -43,14 +44,16 @@ inline ProcessResult run_process(const std::filesystem::path& program, std::vect
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
 
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-    ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
-    ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY, 0);
-    pid_t child = 0;
-    const int failure = ::posix_spawn(&child, program.c_str(), &actions, nullptr, argv.data(), environ);
-    ::posix_spawn_file_actions_destroy(&actions);
+    const pid_t child = ::fork();
+    if (child == 0) {
+        ::dup2(ends[0], STDIN_FILENO);
+        ::dup2(::open(out.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        ::dup2(::open(err.c_str(), O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        if (prepare) prepare();
+        ::execv(program.c_str(), argv.data());
+        ::_exit(127);  // as a shell reports a program that it cannot start
+    }
+    const int failure = child < 0 ? errno : 0;
     ::close(ends[0]);
 
     const auto handler = std::signal(SIGPIPE, SIG_IGN);  // a program may stop reading early

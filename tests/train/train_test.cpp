@@ -146,6 +146,7 @@ TEST_CASE("another run's checkpoint is refused") {
     RunOptions options{.checkpoint = folder.path() / "run", .resume = true};
     TrainPlan plan = toy_plan();
     plan.settings = {{"input", "caf\xe9.fna"}};
+    options.identity = {{"start", "a"}};
     interrupt_run({}, options, plan);
     const std::string before = read_file(options.checkpoint);
 
@@ -156,6 +157,10 @@ TEST_CASE("another run's checkpoint is refused") {
         CHECK(read_file(options.checkpoint) == before);
     };
     SECTION("but not its own, whatever bytes its settings hold") { CHECK_NOTHROW(train<Cpu>(task, plan, options)); }
+    SECTION("identity") {
+        options.identity = {{"start", "b"}, {"not recorded", "c"}};
+        refused(R"(another run: its start is "a", not "b")");
+    }
     SECTION("seed") {
         options.seed = 3;
         refused("another run: its seed is 0, not 3");

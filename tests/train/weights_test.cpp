@@ -68,6 +68,14 @@ TEST_CASE_METHOD(SavedToy, "a model file's faults name the file, the entry and t
         edit(":4}", ":5}");
         CHECK_THROWS_WITH(ModelFile(path, "toy"), refusal("'checksum'"));
     }
+    SECTION("a changed name of a section, which would pass for a missing one") {
+        edit("config", "comfig");
+        CHECK_THROWS_WITH(ModelFile(path, "toy"), refusal("'layout_checksum'"));
+    }
+    SECTION("a changed type of the same size") {
+        edit("F32", "I32");
+        CHECK_THROWS_WITH(ModelFile(path, "toy"), refusal("'layout_checksum'"));
+    }
     SECTION("sections") {
         const ModelFile file(path, "toy");
         CHECK_THROWS_WITH(file.read("taxa", std::identity()), refusal("'taxa': it is missing"));
@@ -81,6 +89,17 @@ TEST_CASE_METHOD(SavedToy, "a model file's faults name the file, the entry and t
         CHECK_THROWS_WITH(write_model_file(file, "toy", {{"checksum", 1}}, {}),
                           EndsWith("the name 'checksum' is taken"));
     }
+}
+
+TEST_CASE_METHOD(SavedToy, "weights that are not finite do not replace a model") {
+    const std::string good = read_file(path);
+    const bool halved = GENERATE(false, true);
+    const float value = GENERATE(std::numeric_limits<float>::quiet_NaN(), -std::numeric_limits<float>::infinity());
+    model.first.bias.values().data()[3] = value;
+    OutputFile file(path);
+    CHECK_THROWS_WITH(write_model_file(file, "toy", Json::object(), weights_to_write(model, halved)),
+                      path.string() + ": not written: tensor 'first.bias' holds NaN or infinity");
+    CHECK(read_file(path) == good);
 }
 
 TEST_CASE_METHOD(SavedToy, "a model file with any one bit flipped is refused, or loads the same weights") {

@@ -19,6 +19,12 @@
 
 namespace dnavit {
 
+/// The reader of a pipe has left. A process sees this only if it ignores SIGPIPE.
+class ClosedPipe : public Error {
+public:
+    using Error::Error;
+};
+
 /// Buffered output that takes the place of `path` on commit(), in one step. Until then, and after any error, signal or
 /// crash, the path holds what it held before. A symbolic link is followed, and a replaced file's permissions are kept.
 /// Standard output ("-"), devices and pipes cannot be replaced, so they are written directly.
@@ -53,6 +59,9 @@ public:
         if (!temporary_.empty()) ::unlink(temporary_.c_str());
     }
 
+    /// The file as messages call it.
+    [[nodiscard]] const std::string& name() const { return name_; }
+
     void write(std::string_view text) {
         check_open();
         if (buffer_.size() + text.size() > buffer_size) flush();
@@ -81,7 +90,7 @@ public:
         flush();
         if (!target_.empty()) {
             check(::fsync(descriptor_) == 0);
-            if (temporary_.empty()) check(name_temporary([this](const char* name) { return link_unnamed(name); }));
+            if (temporary_.empty()) check(name_temporary([this](const char* hidden) { return link_unnamed(hidden); }));
         }
         check(::close(std::exchange(descriptor_, -1)) == 0);
         if (!target_.empty()) check(std::rename(temporary_.c_str(), target_.c_str()) == 0);
@@ -116,25 +125,25 @@ private:
         }
 #endif
         if (descriptor_ < 0) {
-            check(name_temporary([this](const char* name) {
-                descriptor_ = ::open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, new_file_mode);
+            check(name_temporary([this](const char* hidden) {
+                descriptor_ = ::open(hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, new_file_mode);
                 return descriptor_ >= 0;
             }));
         }
         if (replaces) ::fchmod(descriptor_, existing.st_mode & 0777U);  // some file systems have no permissions
     }
 
-    bool link_unnamed(const char* name) const {
+    bool link_unnamed(const char* hidden) const {
         const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_);
-        return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+        return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) == 0;
     }
 
     /// Calls `create` on hidden names beside the target until one is free.
     bool name_temporary(auto create) {
         for (int attempt = 0;; ++attempt) {
-            auto name = target_.parent_path() / fmt::format(".dnavit-{}-{}.part", ::getpid(), attempt);
-            if (create(name.c_str())) {
-                temporary_ = std::move(name);
+            auto hidden = target_.parent_path() / fmt::format(".dnavit-{}-{}.part", ::getpid(), attempt);
+            if (create(hidden.c_str())) {
+                temporary_ = std::move(hidden);
                 return true;
             }
             if (errno != EEXIST) return false;
@@ -164,6 +173,7 @@ private:
     void check(bool succeeded) {
         if (succeeded) return;
         failed_ = true;
+        if (errno == EPIPE) throw ClosedPipe("{}: cannot write: its reader has closed the pipe", name_);
         throw Error("{}: cannot write: {}", name_, std::generic_category().message(errno));
     }
 

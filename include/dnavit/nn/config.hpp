@@ -11,7 +11,23 @@
 
 namespace dnavit {
 
+namespace detail {
+
+/// Refuses NaN too.
+void require_within(std::string_view what, auto value, auto low, auto high) {
+    if (!(value >= low && value <= high)) throw Error("{} is {}, not from {} to {}", what, value, low, high);
+}
+
+inline void require_dropout(double rate) {
+    if (!(rate >= 0 && rate < 1)) throw Error("the dropout rate {} is not in [0, 1)", rate);
+}
+
+}  // namespace detail
+
 struct BlockConfig {
+    static constexpr Index most_blocks = 1024;  ///< in one stack
+    static constexpr Index most_width = 1'000'000;
+
     Index width = 0;
     Index heads = 1;
     Index head_width = 0;  ///< 0 for width / heads
@@ -28,6 +44,17 @@ struct BlockConfig {
         return head_width == 0 ? width : Shape{heads, head_width}.elements();
     }
     [[nodiscard]] Index hidden_width() const { return hidden == 0 ? 4 * width : hidden; }
+
+    /// Throws unless a stack of `depth` such blocks is within the limits. Its modules then take a few megabytes at most
+    /// until they get their weights.
+    void check(Index depth) const {
+        detail::require_within("the number of blocks", depth, 0, most_blocks);
+        detail::require_within("the width", width, 1, most_width);
+        for (const Index size : {heads, head_width, hidden}) detail::require_within("a size", size, 0, most_width);
+        detail::require_within("the width of attention", attention_width(), 1, most_width);
+        detail::require_within("the norms' epsilon", norm_epsilon, 0, 1);
+        for (const double rate : {dropout, drop_path}) detail::require_dropout(rate);
+    }
 };
 
 /// A stack of set-attention blocks behind a class token.

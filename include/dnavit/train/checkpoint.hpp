@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,27 +44,44 @@ inline void check_same_run(const Json& theirs, const Json& ours, std::string_vie
     }
 }
 
+/// Only the names that both have are compared.
+inline void check_identity(const Json& theirs, const std::map<std::string, std::string>& ours) {
+    for (const auto& [name, value] : ours) {
+        if (theirs.contains(name)) check_same_run({{name, theirs.at(name)}}, {{name, value}}, "it");
+    }
+}
+
 }  // namespace detail
 
-/// Replaces the file in one step. `settings` is an object that says which run this is; `notes` is the task's own state.
+/// Replaces the file in one step. `settings`, an object, and `identity` say which run this is; `notes` is the
+/// task's own state.
 template <Backend B>
 void save_checkpoint(const std::filesystem::path& path, Module auto& model, AdamW<B>& optimizer, const Json& settings,
-                     const Json& notes) {
+                     const Json& notes, const std::map<std::string, std::string>& identity = {}) {
     std::vector<TensorToWrite> tensors;
     detail::for_each_state(model, optimizer, [&](const std::string& name, const Array<B>& values) {
         tensors.push_back(to_write(name, values));
     });
     OutputFile file(path);
-    write_model_file(file, "checkpoint", {{"step", optimizer.state().steps}, {"settings", settings}, {"notes", notes}},
-                     tensors);
+    write_model_file(
+        file, "checkpoint",
+        {{"step", optimizer.state().steps}, {"settings", settings}, {"identity", identity}, {"notes", notes}}, tensors);
 }
 
 /// Restores a model and its optimiser, and returns the notes. Refuses the checkpoint of another run.
 template <Backend B>
-Json load_checkpoint(const std::filesystem::path& path, Module auto& model, AdamW<B>& optimizer, const Json& settings) {
+Json load_checkpoint(const std::filesystem::path& path, Module auto& model, AdamW<B>& optimizer, const Json& settings,
+                     const std::map<std::string, std::string>& identity = {}) {
     const ModelFile file(path, "checkpoint");
     file.read("settings", [&](const Json& saved) { detail::check_same_run(saved, settings, "it"); });
-    optimizer.state().steps = file.read("step", [](const Json& step) { return step.get<Index>(); });
+    if (file.metadata().contains("identity")) {
+        file.read("identity", [&](const Json& saved) { detail::check_identity(saved, identity); });
+    }
+    optimizer.state().steps = file.read("step", [&](const Json& saved) {
+        const Index step = whole(saved, "step");
+        if (step < 0 || step > settings.value("steps", step)) throw Error("this run has no step {}", step);
+        return step;
+    });
     detail::overwrite_state(model, optimizer, [&](const std::string& name, const Array<B>& values) {
         compute::apply(values, kernels::Identity{}, read_array<B>(file, name, values.shape()));
     });

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include <dnavit/core/parallel.hpp>
+#include <dnavit/io/message.hpp>
 #include <dnavit/tensor/array.hpp>
 #include <dnavit/train/cores.hpp>
 #include <dnavit/train/mpi_calls.hpp>
@@ -72,7 +73,7 @@ public:
             if (size() == 1) throw;
             // Most faults strike all ranks at once. Rank 0 goes first, and then the others have nothing to add.
             if (rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(1));
-            fmt::print(stderr, "{}: rank {}: {}\n", program, rank(), error.what());
+            print_message(fmt::format("{}: rank {}: {}\n", program, rank(), error.what()));
             detail::mpi::abort_job();
         }
     }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <string>
 
 #include <dnavit/core/precision.hpp>
 #include <dnavit/train/progress.hpp>
@@ -21,6 +23,9 @@ struct RunOptions {
     bool resume = false;                                         ///< from the checkpoint, if there is one
     const std::atomic<bool>* interrupt = nullptr;                ///< once true on any rank, all save and throw
     std::function<void(const TrainProgress&)> report = nullptr;  ///< after every step, on rank 0
+    /// What only the caller knows about this run, such as the model that it starts from. A resume refuses a checkpoint
+    /// that has another value under any of these names.
+    std::map<std::string, std::string> identity = {};
 };
 
 }  // namespace dnavit

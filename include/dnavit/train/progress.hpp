@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <dnavit/core/scalar.hpp>
+#include <dnavit/io/message.hpp>
 
 namespace dnavit {
 
@@ -61,8 +62,7 @@ public:
                         progress.examples_per_second, format_duration(progress.seconds_left));
         for (const auto& [name, value] : progress.validation) line += fmt::format("  {} {:.3g}", name, value);
         line_open_ = terminal_ && !keep;
-        fmt::print(stream_, "{}{}{}", terminal_ ? "\r\x1b[K" : "", line, line_open_ ? "" : "\n");
-        std::fflush(stream_);
+        print_message(fmt::format("{}{}{}", terminal_ ? "\r\x1b[K" : "", line, line_open_ ? "" : "\n"), stream_);
         shown_at_ = progress.seconds;
         loss_sum_ = losses_ = 0;
     }

@@ -71,7 +71,7 @@ private:
     void open_checkpoint() {
         const OutputFile writable(options_.checkpoint);  // throws now, and not after the first minute's work
         if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
-            set_notes(load_checkpoint(options_.checkpoint, task_.model(), optimizer_, settings_));
+            set_notes(load_checkpoint(options_.checkpoint, task_.model(), optimizer_, settings_, options_.identity));
         }
     }
 
@@ -104,12 +104,13 @@ private:
         const bool stop = on_any_rank<B>(ranks_, options_.interrupt != nullptr && *options_.interrupt);
         const bool due = stop || seconds_since(saved_) >= options_.checkpoint_seconds;
         if (due && ranks_.rank() == 0 && !options_.checkpoint.empty()) {
-            save_checkpoint(options_.checkpoint, task_.model(), optimizer_, settings_, notes());
+            save_checkpoint(options_.checkpoint, task_.model(), optimizer_, settings_, notes(), options_.identity);
             saved_ = Clock::now();
         }
         // The second vote waits for the checkpoint: a launcher kills the job as soon as one rank exits.
         if (stop && on_any_rank<B>(ranks_, true)) {
-            throw Interrupted("training stopped after step {} of {}", done, plan_.steps);
+            throw Interrupted("training stopped after step {} of {}{}", done, plan_.steps,
+                              options_.checkpoint.empty() ? ", in a run that keeps no checkpoint" : "");
         }
     }
 

@@ -38,16 +38,10 @@ struct PcvrConfig {
         if (encoder.side != image.side() || encoder.channels != image.channels()) {
             throw Error("the encoder does not take the images of k = {}", image.k);
         }
-        check_sizes(encoder.checked().depth, encoder.block);
+        encoder.checked().block.check(encoder.depth);
+        detail::require_dropout(encoder.input_dropout);
         if (window < 0 || window > 1'000'000) throw Error("windows of {} bases are not possible", window);
         if (min_bases < image.k || (window > 0 && window / 2 < min_bases)) throw Error("the windows are too short");
-    }
-
-    static void check_sizes(Index depth, const BlockConfig& block) {
-        if (depth < 0 || depth > 1024) throw Error("{} blocks are not between 0 and 1024", depth);
-        for (const Index size : {block.width, block.heads, block.head_width, block.hidden}) {
-            if (size < 0 || size > 1'000'000) throw Error("the size {} is not between 0 and 1000000", size);
-        }
     }
 };
 
@@ -130,7 +124,7 @@ struct Masking {
 
     void check() const {
         if (!(ratio > 0 && ratio < 1)) throw Error("the mask ratio {} is not between 0 and 1", ratio);
-        PcvrConfig::check_sizes(decoder.depth, decoder.block);
+        decoder.block.check(decoder.depth);
     }
 };
 

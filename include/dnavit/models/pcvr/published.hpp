@@ -56,17 +56,6 @@ inline void name_outputs(ClassifierSpec& spec, const LineageTable& table) {
     }
 }
 
-inline void require_finite(const SafetensorsFile& file) {
-    std::vector<float> values;
-    for (const auto& [name, tensor] : file.tensors()) {
-        values.resize(tensor.size());
-        tensor.copy_to(std::span(values));
-        if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-            throw InputError(file.path().string(), fmt::format("tensor '{}'", name), "it holds NaN or infinity");
-        }
-    }
-}
-
 }  // namespace detail
 
 /// Everything but the number of attention heads and the class names follows from the tensors' shapes. Without
@@ -103,11 +92,13 @@ inline PcvrSpec published_pcvr_spec(const SafetensorsFile& file, Index heads, co
                    .window = 0,
                    .min_bases = image.k},
         .training = {{"imported from", file.path().filename().string()}}};
+    spec.config.check();
     for (Index rank = 0; rank == 0 || has(detail::published_head(rank) + ".weight"); ++rank) {
         spec.classes.layout.sizes.push_back(size(detail::published_head(rank) + ".weight", 0));
     }
+    spec.classes.layout.check(spec.classes.taxonomy);
     if (classes != nullptr) detail::name_outputs(spec.classes, *classes);
-    detail::require_finite(file);
+    file.require_finite();
     return spec;
 }
 

@@ -27,8 +27,8 @@ struct PcvrSpec {
                       file.read("training", std::identity())};
         if (file.metadata().contains("masking")) spec.masking = file.read("masking", masking_from_json);
         if (file.metadata().contains("neighbours")) {
-            spec.neighbours = file.read(
-                "neighbours", [&](const Json& json) { return neighbours_from_json(json, spec.classes.layout); });
+            spec.neighbours =
+                file.read("neighbours", [&](const Json& json) { return spec.neighbours_from_json(json, file); });
         }
         return spec;
     }
@@ -56,23 +56,28 @@ struct PcvrSpec {
 
 private:
     static Masking masking_from_json(const Json& json) {
-        const Masking read{json.at("ratio"),
-                           {json.at("depth"),
-                            {.width = json.at("width"), .heads = json.at("heads"), .hidden = json.at("hidden")},
-                            json.at("normalise")}};
+        const Masking read{
+            json.at("ratio"),
+            {whole_at(json, "depth"),
+             {.width = whole_at(json, "width"), .heads = whole_at(json, "heads"), .hidden = whole_at(json, "hidden")},
+             json.at("normalise")}};
         read.check();
         return read;
     }
 
-    static std::vector<NeighbourGroup> neighbours_from_json(const Json& json, const OutputLayout& layout) {
+    /// A NeighbourHead takes memory for its references before it sees their tensors, so they are counted here.
+    [[nodiscard]] std::vector<NeighbourGroup> neighbours_from_json(const Json& json, const ModelFile& file) const {
+        Index room = 0;
+        for (const auto& [name, tensor] : file.tensors()) room += tensor.size() / config.encoder.block.width;
         std::vector<NeighbourGroup> groups;
-        Index total = 0;
         for (const Json& group : json) {
-            const auto& [outputs, count] = groups.emplace_back(NeighbourGroup{group.at("outputs"), group.at("count")});
-            if (count < 1 || count > 1'000'000'000 - total || !std::ranges::equal(outputs, layout.sizes, std::less())) {
+            const auto& [outputs, count] = groups.emplace_back(
+                NeighbourGroup{whole_at<std::vector<std::int32_t>>(group, "outputs"), whole_at(group, "count")});
+            if (count < 1 || !std::ranges::equal(outputs, classes.layout.sizes, std::less())) {
                 throw Error("group {} does not match the taxonomy", groups.size());
             }
-            total += count;
+            if (count > room) throw Error("group {} has more references than the file holds", groups.size());
+            room -= count;
         }
         return groups;
     }
@@ -99,26 +104,26 @@ private:
     }
 
     static PcvrConfig config_from_json(const Json& json) {
-        const Fcgr image{parse_fcgr_form(json.at("image").get<std::string>()), json.at("k")};
+        const Fcgr image{parse_fcgr_form(json.at("image").get<std::string>()), whole_at<int>(json, "k")};
         const bool patches = !json.at("patch").is_null();
         const PcvrConfig config{.image = image,
                                 .encoder = {.side = image.side(),
                                             .channels = image.channels(),
-                                            .patch = patches ? json.at("patch").get<Index>() : image.side(),
+                                            .patch = patches ? whole_at(json, "patch") : image.side(),
                                             .tokens = patches ? VitTokens::patches : VitTokens::channels,
                                             .class_token = json.at("class_token"),
                                             .pooling = json.at("mean_pooling") ? Pooling::mean : Pooling::class_token,
-                                            .depth = json.at("depth"),
-                                            .block = {.width = json.at("width"),
-                                                      .heads = json.at("heads"),
-                                                      .head_width = json.at("head_width"),
-                                                      .hidden = json.at("hidden"),
+                                            .depth = whole_at(json, "depth"),
+                                            .block = {.width = whole_at(json, "width"),
+                                                      .heads = whole_at(json, "heads"),
+                                                      .head_width = whole_at(json, "head_width"),
+                                                      .hidden = whole_at(json, "hidden"),
                                                       .norm_epsilon = json.at("norm_epsilon"),
                                                       .dropout = json.at("dropout"),
                                                       .drop_path = json.at("drop_path")},
                                             .input_dropout = json.at("input_dropout")},
-                                .window = json.at("window"),
-                                .min_bases = json.at("min_bases"),
+                                .window = whole_at(json, "window"),
+                                .min_bases = whole_at(json, "min_bases"),
                                 .head = parse_head_kind(json.value("head", "chained"))};
         config.check();
         return config;

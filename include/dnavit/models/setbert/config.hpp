@@ -94,25 +94,20 @@ struct SetBertConfig {
     }
 
     void check() const {
-        const auto within = [](std::string_view what, auto value, auto low, auto high) {
-            if (!(value >= low && value <= high)) throw Error("{} is {}, not from {} to {}", what, value, low, high);
-        };
-        within("k", reads.k, 1, ReadEncoderConfig::max_k);
-        within("the stride", reads.stride, 1, 1000);
-        within("the read encoder's depth", reads.depth, reads.is_dnabert() ? 1 : 0, 1024);
-        within("the reach", reads.reach, 1, max_read_bases);
-        within("the set encoder's depth", sets.depth, 0, 1024);
-        within("the number of inducing points", sets.inducing_points, 0, 1'000'000);
-        within("the context", context, 2, 1'000'000);
-        within("the abundance power", abundance_power, 0, 1);
-        within("the greatest weight", max_weight, 0, 1e15);
+        using detail::require_within;
+        require_within("k", reads.k, 1, ReadEncoderConfig::max_k);
+        require_within("the stride", reads.stride, 1, 1000);
+        require_within("the read encoder's depth", reads.depth, reads.is_dnabert() ? 1 : 0, BlockConfig::most_blocks);
+        require_within("the reach", reads.reach, 1, max_read_bases);
+        require_within("the number of inducing points", sets.inducing_points, 0, 1'000'000);
+        require_within("the context", context, 2, 1'000'000);
+        require_within("the abundance power", abundance_power, 0, 1);
+        require_within("the greatest weight", max_weight, 0, 1e15);
+        reads.block.check(reads.depth);
+        sets.block.check(sets.depth);
         for (const BlockConfig& block : {reads.block, sets.block}) {
-            for (const Index size : {block.width, block.heads, block.head_width, block.hidden}) {
-                within("a size", size, 0, 1'000'000);
-            }
-            within("the width of attention", block.attention_width(), 1, 1'000'000);
-            within("dropout", block.dropout, 0, 0.99);
-            within("the norms' epsilon", block.norm_epsilon, 1e-30, 1);
+            require_within("dropout", block.dropout, 0, 0.99);
+            require_within("the norms' epsilon", block.norm_epsilon, 1e-30, 1);
         }
         if (reads.block.width != width()) throw Error("reads are {} wide, but sets {}", reads.block.width, width());
     }

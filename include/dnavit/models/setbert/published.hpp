@@ -23,6 +23,7 @@ public:
         for (const auto& [name, tensor] : weights_.tensors()) {
             if (!name.starts_with("taxonomy_pred.") && !name.starts_with("mask_head.")) unused_.insert(name);
         }
+        weights_.require_finite();
     }
 
     [[nodiscard]] bool has_set_encoder() const { return reads_ == our_reads; }
@@ -51,8 +52,8 @@ public:
                 if (part.is_object() && part.value("activation", "gelu") != "gelu")
                     throw Error("only GELU is supported");
             }
-            if (inner.is_object()) config.reads.stride = inner.value("kmer_stride", 1);
-            if (has_set_encoder()) config.sets.block.heads = outer.value("num_heads", 12);
+            if (inner.contains("kmer_stride")) config.reads.stride = whole_at(inner, "kmer_stride");
+            if (has_set_encoder()) config.sets.block.heads = whole(outer.value("num_heads", Json(12)), "num_heads");
             config.check();
             if (has_set_encoder()) {
                 config.sets.block.head_width =
@@ -116,8 +117,13 @@ private:
     [[nodiscard]] Json read_json() const {
         LineReader lines(config_path_);
         std::string text;
-        for (std::string line; lines.read_line(line, safetensors_header_limit);) text += line + '\n';
-        return Json::parse(text);
+        for (std::string line; lines.read_line(line, safetensors_header_limit);) {
+            text += line + '\n';
+            if (std::ssize(text) > safetensors_header_limit) {
+                throw Error("it is longer than the limit of {} bytes", safetensors_header_limit);
+            }
+        }
+        return parse_json(text);
     }
 
     [[nodiscard]] bool has(const std::string& name) const { return weights_.tensors().contains(name); }

@@ -37,10 +37,10 @@ private:
     }
 
     static BlockConfig block_from_json(const Json& json) {
-        return {.width = json.at("width"),
-                .heads = json.at("heads"),
-                .head_width = json.at("head_width"),
-                .hidden = json.at("hidden"),
+        return {.width = whole_at(json, "width"),
+                .heads = whole_at(json, "heads"),
+                .head_width = whole_at(json, "head_width"),
+                .hidden = whole_at(json, "hidden"),
                 .norm_epsilon = json.at("norm_epsilon"),
                 .dropout = json.at("dropout")};
     }
@@ -70,16 +70,16 @@ private:
         if (encoder != "dnabert" && encoder != "kmer") throw Error("'{}' is not a read encoder", encoder);
         const SetBertConfig config{
             .reads = {.kind = encoder == "dnabert" ? ReadEncoderKind::dnabert : ReadEncoderKind::kmer_sum,
-                      .k = reads.at("k"),
-                      .stride = reads.at("stride"),
+                      .k = whole_at(reads, "k"),
+                      .stride = whole_at(reads, "stride"),
                       .block = block_from_json(reads.at("block")),
-                      .depth = reads.at("depth"),
-                      .reach = reads.at("reach")},
-            .sets = {.depth = sets.at("depth"),
+                      .depth = whole_at(reads, "depth"),
+                      .reach = whole_at(reads, "reach")},
+            .sets = {.depth = whole_at(sets, "depth"),
                      .block = block_from_json(sets.at("block")),
-                     .inducing_points = sets.at("inducing_points"),
+                     .inducing_points = whole_at(sets, "inducing_points"),
                      .final_norm = sets.at("final_norm")},
-            .context = json.at("context"),
+            .context = whole_at(json, "context"),
             .abundance_power = json.at("abundance_power"),
             .max_weight = json.at("max_weight")};
         config.check();

@@ -92,7 +92,7 @@ struct TaxaSpec {
             const auto use = json.at("context").get<std::string>();
             if (use != "prior" && use != "embedding") throw Error("'{}' is not a use of context", use);
             spec.context = use == "prior" ? ContextUse::prior : ContextUse::embedding;
-            json.at("references").get_to(spec.references);
+            spec.references = whole_at<std::vector<Index>>(json, "references");
             if (spec.tips.empty() || spec.references.size() != spec.tips.size() ||
                 std::ranges::min(spec.references) < 1) {
                 throw Error("its counts of references do not match the taxonomy");
