@@ -111,12 +111,7 @@ public:
     void scan(const Sample& sample, Precision precision,
               const std::function<void(const ReadsInContext<B>&)>& take) const {
         const ContextPlan plan(sample, config());
-        scan(sample, plan, plan.passes(), precision, take);
-    }
-
-    /// The same for only the first `passes` passes of the sample's plan, one for each worker at a time.
-    void scan(const Sample& sample, const ContextPlan& plan, Index passes, Precision precision,
-              const std::function<void(const ReadsInContext<B>&)>& take) const {
+        const Index passes = plan.passes();
         const Index shared = std::ssize(plan.core());
         const Array<B> core = shared > 0 ? embed_reads(sample.sequences, plan.core(), precision) : Array<B>();
         for (Index first = 0; first < passes; first += B::workers()) {
@@ -128,7 +123,7 @@ public:
                 const auto block = plan.blocks(pass);
                 Tensor<B> alone = blocks.narrow(0, block.data() - wave.data(), std::ssize(block));
                 if (shared > 0) alone = concatenate<B>(core, alone, 0);
-                const Tensor<B> outputs = attend(alone, plan.weights(pass));
+                const Tensor<B> outputs = attend(alone, plan.weights(pass), true);
                 const auto reads = pass == 0 ? plan.first_pass() : block;
                 const Index skipped = alone.size(0) - std::ssize(reads);
                 take({pass, reads, slice(alone, 0, skipped, std::ssize(reads)),
@@ -140,12 +135,17 @@ public:
     /// The sample's embedding, which needs only the first pass. Empty if the sample has no reads.
     [[nodiscard]] std::vector<float> embed(const Sample& sample, Precision precision = Precision::bf16) const {
         const ContextPlan plan(sample, config());
-        std::vector<float> result;
-        scan(sample, plan, std::min<Index>(plan.passes(), 1), precision, [&](const ReadsInContext<B>& pass) {
-            const std::vector<Scalar> values = pass.sample.to_vector();
-            result.assign(values.begin(), values.end());
-        });
-        return result;
+        if (plan.passes() == 0) return {};
+        const Tensor<B> reads = embed_reads(sample.sequences, plan.first_pass(), precision);
+        std::vector<Scalar> values;
+        run_alone(1, precision, [&](Index /*task*/) { values = embed_set(reads, plan.weights(0)).to_vector(); });
+        return {values.begin(), values.end()};
+    }
+
+    /// The reads' own embeddings [reads, width] and their weights to the embedding of their set, [1, width]. Without
+    /// the reads in context, a last SAB has almost nothing to do.
+    [[nodiscard]] Tensor<B> embed_set(const Tensor<B>& reads, std::span<const double> weights) const {
+        return attend(reads, weights, false);
     }
 
     /// A row for each distinct sequence of the sample: in context, or from the read encoder alone.
@@ -238,15 +238,16 @@ private:
             std::copy_n(&values[row * width], width, &to[places[row] * width]);
     }
 
-    /// One set [reads, width] to [1 + reads and more, width].
-    [[nodiscard]] Tensor<B> attend(Tensor<B> reads, std::span<const double> weights) const {
+    /// One set [reads, width] to [1 + reads and more, width], or to only the first of those rows.
+    [[nodiscard]] Tensor<B> attend(Tensor<B> reads, std::span<const double> weights, bool all_rows) const {
         const Index width = config().width();
         const Index size = padded_set_size(reads.size(0));
         std::vector<Scalar> log_weights(size, -std::numeric_limits<Scalar>::infinity());
         std::ranges::transform(weights, log_weights.begin(), [](double w) { return static_cast<Scalar>(std::log(w)); });
         if (size > reads.size(0)) reads = concatenate(reads, Tensor<B>::zeros({size - reads.size(0), width}), 0);
-        return reshape(sets_(reshape(reads, {1, size, width}), Array<B>::from(log_weights, {1, size})),
-                       {1 + size, width});
+        const Index rows = all_rows ? 1 + size : 1;
+        return reshape(sets_.first(rows, reshape(reads, {1, size, width}), Array<B>::from(log_weights, {1, size})),
+                       {rows, width});
     }
 
     SetBertSpec spec_;

@@ -91,11 +91,11 @@ public:
         } else if (options.context) {
             backbone_.scan(sample, options.precision, [&](const ReadsInContext<B>& pass) {
                 score(pass.in_context, options.precision,
-                      [&](Index place, std::span<const float> z) { take(pass.reads[place], decoded(z)); });
+                      [&](Index place, std::span<const float> z) { take(pass.reads[place], evidence(z).decode()); });
             });
         } else {
             score_alone(sample.sequences, options.precision,
-                        [&](Index sequence, std::span<const float> z) { take(sequence, decoded(z)); });
+                        [&](Index sequence, std::span<const float> z) { take(sequence, evidence(z).decode()); });
         }
     }
 
@@ -132,10 +132,9 @@ private:
 
     [[nodiscard]] Index width() const { return backbone_.config().width(); }
 
-    [[nodiscard]] Decoding decoded(std::span<const float> z,
-                                   const std::function<void(LineageMasses&)>& reweigh = nullptr) const {
+    [[nodiscard]] LineageEvidence evidence(std::span<const float> z) const {
         const ClassifierSpec& classes = spec_.classes;
-        return decode_lineage(z, classes.taxonomy, classes.layout, classes.calibration.sharpness, reweigh);
+        return {z, classes.taxonomy, classes.layout, classes.calibration.sharpness};
     }
 
     /// Takes embeddings through the head in tiles of one shape. The rows of a tile reach `take` in order, on one
@@ -173,24 +172,25 @@ private:
     /// The first pass of the plan stands for the whole sample: only its reads are attended to, and vote.
     void decode_with_prior(const Sample& sample, Precision precision, const TakeDecoding& take) const {
         const ContextPlan plan(sample, backbone_.config());
-        Tensor<B> voters;
+        const Tensor<B> voters = backbone_.embed_reads(sample.sequences, plan.first_pass(), precision);
+        const std::vector<double> weights = plan.weights(0);
         std::vector<double> expected;
-        backbone_.scan(sample, plan, 1, precision, [&](const ReadsInContext<B>& pass) {
-            voters = pass.alone;
-            const auto shares = expected_community(pass.sample).to_vector();
+        SetBert<B>::run_alone(1, precision, [&](Index /*task*/) {
+            const auto shares = expected_community(backbone_.embed_set(voters, weights)).to_vector();
             expected.assign(shares.begin(), shares.end());
         });
         SamplePrior prior(spec_.classes.taxonomy, spec_.tips, usual_, expected);
 
-        const std::vector<double> weights = plan.weights(0);
-        std::vector<std::vector<double>> votes(ceil_div(voters.size(0), tile_rows), std::vector<double>(usual_.size()));
+        std::vector<SamplePrior::Votes> votes(ceil_div(voters.size(0), tile_rows));
         score(voters, precision, [&](Index place, std::span<const float> z) {
-            prior.cast(decoded(z).masses, weights[place], votes[place / tile_rows]);
+            prior.cast(evidence(z).tips, weights[place], votes[place / tile_rows]);
         });
-        for (const std::vector<double>& of_tile : votes) prior.count(of_tile);
+        for (const SamplePrior::Votes& of_tile : votes) prior.count(of_tile);
 
         const auto within_sample = [&](std::span<const float> z, double own_weight) {
-            return decoded(z, [&](LineageMasses& masses) { prior.apply(masses, own_weight); });
+            LineageEvidence read = evidence(z);
+            prior.apply(read.tips, own_weight);
+            return std::move(read).decode();
         };
         score(voters, precision, [&](Index place, std::span<const float> z) {
             take(plan.first_pass()[place], within_sample(z, weights[place]));
