@@ -16,16 +16,6 @@ inline void add_confidence(CLI::App& command, double& confidence) {
         ->capture_default_str();
 }
 
-inline void add_taxonomy(CLI::App& command, Path& table) {
-    command.add_option("-t,--taxonomy", table, "A table of record ids, or of file names, and their lineages")
-        ->required()
-        ->type_name("FILE");
-}
-
-inline void warn_of_unlabelled(Index records, const Path& table) {
-    if (records > 0) warn("left out {} with no lineage in {}", count_of(records, "record"), table.string());
-}
-
 /// `training` is the model's record of its training.
 inline void warn_of_weak_calibration(const dnavit::Calibration& calibration, const dnavit::Json& training) {
     if (calibration.fits.empty()) {

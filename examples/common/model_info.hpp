@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include <dnavit/io/output_folder.hpp>
 #include <dnavit/models/classifier_spec.hpp>
+#include <dnavit/report/pipeline_formats.hpp>
 
 #include "common/options.hpp"
 
@@ -30,6 +32,10 @@ struct ModelSummary {
         for (Index rank = 0; rank < taxonomy.ranks(); ++rank) {
             add(taxonomy.rank_name(rank), fmt::format("{} classes", taxonomy.size(rank)));
         }
+        if (taxonomy.ranks() > 0) {
+            add("taxids", fmt::format("{} real, {} synthetic", taxonomy.taxid_count(),
+                                      dnavit::with_synthetic_taxids(taxonomy).taxid_count() - taxonomy.taxid_count()));
+        }
         std::vector<Index> lengths;
         lengths.reserve(classes.calibration.fits.size());
         for (const auto& fit : classes.calibration.fits) lengths.push_back(fit.length);
@@ -49,10 +55,13 @@ struct Info {
     Path model;
     Path output = "-";
     bool taxa = false;
+    Path taxdump;
 
     void add_options(CLI::App& command) {
         command.add_option("model,-m,--model", model, "The model (default: the built-in one)")->type_name("FILE");
         command.add_flag("--taxa", taxa, "List every deepest lineage instead");
+        command.add_option("--taxdump", taxdump, "Also write its taxa and their taxids as an NCBI taxdump")
+            ->type_name("DIR");
         add_output(command, output);
     }
 
@@ -60,14 +69,12 @@ struct Info {
         const Path path = model_or_built_in(model, Spec::kind);
         dnavit::OutputFile out = open_output(output, {path});
         const dnavit::ModelFile file(path, Spec::kind);
+        require_outside(taxdump, output);
+        if (!taxdump.empty()) write_taxdump(taxonomy_of(file));
         if (taxa) {
-            if (!file.metadata().contains("taxonomy"))
-                throw dnavit::InputError(path.string(), "this model has no taxa");
-            const auto classes = dnavit::ClassifierSpec::read(file);
-            classes.require_names();
-            for (const auto& lineage : classes.taxonomy.deepest_lineages()) {
-                out.write(dnavit::format_lineage(lineage, classes.taxonomy.prefixes()) + '\n');
-            }
+            const dnavit::Taxonomy taxonomy = taxonomy_of(file);
+            for (const auto& lineage : taxonomy.deepest_lineages())
+                out.write(dnavit::format_lineage(lineage, taxonomy.prefixes()) + '\n');
         } else {
             ModelSummary summary;
             summary.add("file", path.string());
@@ -75,6 +82,24 @@ struct Info {
             out.write(summary.text);
         }
         out.commit();
+    }
+
+    static dnavit::Taxonomy taxonomy_of(const dnavit::ModelFile& file) {
+        if (!file.metadata().contains("taxonomy"))
+            throw dnavit::InputError(file.path().string(), "this model has no taxa");
+        const auto classes = dnavit::ClassifierSpec::read(file);
+        classes.require_names();
+        return classes.taxonomy;
+    }
+
+    void write_taxdump(const dnavit::Taxonomy& taxonomy) const {
+        dnavit::OutputFolder folder(taxdump);
+        for (const auto& [name, text] : dnavit::report::PipelineFormats(taxonomy).taxdump()) {
+            dnavit::OutputFile file(folder / name);
+            file.write(text);
+            file.commit();
+        }
+        folder.commit();
     }
 };
 

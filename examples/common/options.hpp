@@ -17,7 +17,7 @@
 #include <dnavit/core/parallel.hpp>
 #include <dnavit/core/precision.hpp>
 #include <dnavit/io/message.hpp>
-#include <dnavit/io/output_file.hpp>
+#include <dnavit/io/result_file.hpp>
 
 namespace cli {
 
@@ -106,7 +106,7 @@ inline std::string count_of(Index count, std::string_view noun) {
 }
 
 inline void add_sequences(CLI::App& command, Paths& files) {
-    command.add_option("sequences", files, "FASTA or FASTQ, plain or gzip; - is standard input")
+    command.add_option("sequences", files, "FASTA or FASTQ, plain, gzip or .qza; - is standard input")
         ->required()
         ->type_name("FILE");
 }
@@ -134,9 +134,21 @@ inline void check_output(const Path& output, Paths inputs, const Paths& more_inp
     }
 }
 
+inline void refuse_artifact(const Path& output) {
+    if (dnavit::names_artifact(output))
+        throw dnavit::InputError(output.string(), "only taxonomies, distances and ordinations are written as .qza");
+}
+
 inline dnavit::OutputFile open_output(const Path& output, const Paths& inputs, const Paths& more_inputs = {}) {
     check_output(output, inputs, more_inputs);
+    refuse_artifact(output);
     return dnavit::OutputFile(output);
+}
+
+/// For an output that may be a .qza of this type.
+inline dnavit::ResultFile open_result(const Path& output, dnavit::ArtifactType type, const Paths& inputs) {
+    check_output(output, inputs);
+    return {output, type};
 }
 
 inline void require_distinct(const Path& output, const Path& other_output) {
@@ -151,6 +163,16 @@ inline void require_distinct(const Path& output, const Path& other_output) {
     }
 }
 
+/// An output folder takes its place whole, so no other output may be in it.
+inline void require_outside(const Path& folder, const Path& output) {
+    if (folder.empty() || output.empty() || output == "-") return;
+    const Path place = weakly_canonical(absolute(output));
+    const Path inside = weakly_canonical(absolute(folder)) / "";
+    if (place / "" == inside) throw dnavit::InputError(output.string(), "two outputs have this name");
+    if (place.parent_path() / "" == inside)
+        throw dnavit::InputError(output.string(), fmt::format("{} is another output's own folder", folder.string()));
+}
+
 /// Opens the optional outputs of a command, none of which may replace an input or another output.
 struct FurtherOutputs {
     Paths inputs;
@@ -159,9 +181,19 @@ struct FurtherOutputs {
     /// Nothing for an empty path.
     [[nodiscard]] std::optional<dnavit::OutputFile> open(const Path& path) {
         if (path.empty()) return std::nullopt;
+        claim(path);
+        return open_output(path, inputs);
+    }
+
+    [[nodiscard]] std::optional<dnavit::ResultFile> open(const Path& path, dnavit::ArtifactType type) {
+        if (path.empty()) return std::nullopt;
+        claim(path);
+        return open_result(path, type, inputs);
+    }
+
+    void claim(const Path& path) {
         for (const Path& earlier : outputs) require_distinct(path, earlier);
         outputs.push_back(path);
-        return open_output(path, inputs);
     }
 };
 

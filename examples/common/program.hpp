@@ -45,7 +45,7 @@ void add_command(CLI::App& program, const std::string& name, const std::string& 
     command->add_options(parser);
     // An unset shell variable must not pass for an option that was left out, and so choose the built-in model.
     for (CLI::Option* option : parser.get_options()) {
-        if (option->get_type_name() != "FILE") continue;
+        if (option->get_type_name() != "FILE" && option->get_type_name() != "DIR") continue;
         option->check(
             [](const std::string& file) { return std::string(file.empty() ? "the file name is empty" : ""); });
     }

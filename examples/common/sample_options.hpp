@@ -16,7 +16,7 @@ struct SampleOptions {
 
     void add_to(CLI::App& command) {
         CLI::Option* reads =
-            command.add_option("reads", source.reads, "FASTQ or FASTA, one file a sample; _R1 and _R2 files pair up")
+            command.add_option("reads", source.reads, "FASTQ or FASTA, one file a sample (_R1 and _R2 pair up), or a demultiplexed .qza")
                 ->type_name("FILE");
         add_named_to(command, reads);
     }
@@ -26,7 +26,7 @@ struct SampleOptions {
         CLI::Option* manifest =
             command.add_option("--manifest", source.manifest, "A table of each sample's read files, as for QIIME 2")
                 ->type_name("FILE");
-        CLI::Option* table = command.add_option("--table", source.table, "Counts of each ASV or OTU in each sample")
+        CLI::Option* table = command.add_option("--table", source.table, "Counts of each ASV or OTU in each sample: text, BIOM or .qza")
                                  ->type_name("FILE")
                                  ->excludes(manifest);
         command

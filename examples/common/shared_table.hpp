@@ -45,10 +45,11 @@ inline void require_same_as_first_rank(const dnavit::MpiSession& ranks, const Pa
 /// them back in order, and alone writes.
 class SharedTable {
 public:
+    /// If `output` is a .qza, the table is a taxonomy.
     SharedTable(const dnavit::MpiSession& ranks, const Path& output, const Paths& inputs, const Paths& other_inputs,
                 RecordCounter& counter)
         : ranks_(&ranks),
-          output_(ranks.rank() == 0 ? open_output(output, inputs, other_inputs) : dnavit::OutputFile("/dev/null")),
+          output_(ranks.rank() == 0 ? checked(output, inputs, other_inputs) : "/dev/null", dnavit::taxonomy_artifact),
           files_(inputs),
           counter_(&counter) {
         if (ranks.size() == 1) return;
@@ -94,6 +95,11 @@ public:
 private:
     static constexpr Index round_rows = 1024;  ///< from each rank
 
+    static Path checked(const Path& output, const Paths& inputs, const Paths& other_inputs) {
+        check_output(output, inputs, other_inputs);
+        return output;
+    }
+
     void write(std::string_view line) {
         output_.write(line);
         counter_->add();
@@ -112,7 +118,7 @@ private:
     }
 
     const dnavit::MpiSession* ranks_;
-    dnavit::OutputFile output_;
+    dnavit::ResultFile output_;
     dnavit::SequenceFiles files_;
     RecordCounter* counter_;
     Index sharers_ = 1;

@@ -1,4 +1,4 @@
-// What `classify` and `retrieve` write: the table of calls and, on request, each window's call and a FASTA a taxon.
+// What `classify` and `retrieve` write: the table of calls, and the other outputs that were asked for.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <dnavit/report/composition.hpp>
 
 #include "common/html_report.hpp"
+#include "common/pipeline_outputs.hpp"
 #include "pcvr/commands.hpp"
 
 namespace pcvr {
@@ -22,6 +23,7 @@ struct ClassificationOptions {
     cli::Path split;
     std::string split_rank;
     cli::HtmlReport html;
+    cli::PipelineOutputs pipeline;
 
     void add_to(CLI::App& command) {
         inference.add_to(command);
@@ -34,40 +36,39 @@ struct ClassificationOptions {
             ->needs(folder)
             ->type_name("RANK");
         html.add_to(command, "the taxa's shares of the records and of the bases");
-    }
-
-    /// Another output in the folder of bins could replace one of them.
-    void require_outside_split(const cli::Path& output) const {
-        if (split.empty() || output.empty() || output == "-") return;
-        cli::require_distinct(split, output);
-        if (weakly_canonical(absolute(output)).parent_path() / "" == weakly_canonical(absolute(split)) / "") {
-            throw dnavit::InputError(output.string(), "the folder of --split holds only its bins");
-        }
+        pipeline.add_to(command);
     }
 };
 
 /// Opens every output at once, so that a bad path shows before the work starts.
 class Classification {
 public:
-    Classification(ClassificationOptions& options, const dnavit::MpiSession& ranks, const cli::Paths& other_inputs = {})
+    /// `other_output` is one that the command opens itself.
+    Classification(ClassificationOptions& options, const dnavit::MpiSession& ranks, const cli::Paths& other_inputs = {},
+                   const cli::Path& other_output = {})
         : options_(&options),
           ranks_(&ranks),
           records_(options.inference.compute),
           table_(options.inference.open_table(ranks, records_, other_inputs)) {
-        options.html.open(options.inference.sequences, options.inference.inputs(other_inputs),
-                          {options.inference.output, options.windows, options.split}, ranks.rank());
-        if (!options.windows.empty()) {
-            cli::require_one_rank(ranks, "--windows");
-            cli::require_distinct(options.windows, options.inference.output);
-            cli::check_output(options.windows, options.inference.sequences, options.inference.inputs(other_inputs));
-            windows_.emplace(options.windows);
+        if (!options.windows.empty()) cli::require_one_rank(ranks, "--windows");
+        if (!options.split.empty()) cli::require_one_rank(ranks, "--split");
+        if (options.pipeline.lists_records()) cli::require_one_rank(ranks, "--kraken-output or --cami");
+        if (ranks.rank() > 0) return;
+
+        const Inference& inference = options.inference;
+        cli::FurtherOutputs files{inference.sequences, {inference.output}};
+        for (const cli::Path& input : inference.inputs(other_inputs)) files.inputs.push_back(input);
+        for (const cli::Path& output : {other_output, options.split}) {
+            if (!output.empty()) files.claim(output);
         }
-        if (!options.split.empty()) {
-            cli::require_one_rank(ranks, "--split");
-            for (const cli::Path& other : {options.inference.output, options.windows, options.html.path()})
-                options.require_outside_split(other);
-            bins_.emplace(options.split);
+        if (auto file = files.open(options.windows)) windows_.emplace(std::move(*file));
+        options.html.open(files.inputs, {}, files.outputs);
+        files.outputs.push_back(options.html.path());
+        options.pipeline.open(files, 1);
+        for (const cli::Path& output : files.outputs) {
+            if (output != options.split) cli::require_outside(options.split, output);
         }
+        if (!options.split.empty()) bins_.emplace(options.split);
     }
 
     void write(const Model& model) {
@@ -82,12 +83,13 @@ public:
         table_.add_header(call_table_header(taxonomy) + '\n');
         if (windows_) windows_->write(call_table_header(taxonomy) + "\tStart\tEnd\n");
         std::vector<cli::Index> named(taxonomy.ranks());
-        std::vector shares(2, dnavit::report::Composition(taxonomy));  // of records and of bases
+        std::vector shares(2, dnavit::Composition(taxonomy));  // of records and of bases
+        cli::PipelineOutputs& pipeline = options_->pipeline;
+        pipeline.start(taxonomy, compute);
+        const cli::Path& first_file = options_->inference.sequences.front();
+        pipeline.begin(first_file == "-" ? "stdin" : dnavit::sequence_file_stem(first_file));
         const auto take_window = [&](const dnavit::ScannedRecord& part) {
-            const auto [start, length] = part.window;
-            const std::string row =
-                call_table_row(part.record.id, length, call_record(spec, part, options_->confidence), taxonomy);
-            window_rows_.emplace_back(start, fmt::format("{}\t{}\t{}\n", row, start + 1, start + length));
+            add_window(part, call_record(spec, part, options_->confidence), taxonomy);
         };
         const auto take_record = [&](const dnavit::ScannedRecord& scanned) {
             const dnavit::Call call = call_record(spec, scanned, options_->confidence);
@@ -95,22 +97,30 @@ public:
             for (cli::Index rank = 0; rank < call.depth; ++rank) ++named[rank];
             shares[0].add(call, 1);
             shares[1].add(call, scanned.record.bases.size());
-            write_windows();
+            finish_windows(scanned.record, call);
             if (bins_) add_to_bin(scanned.record, call, std::min(call.depth, bin_depth), taxonomy);
         };
         model.scan(std::ref(table_), dnavit::PcvrLayer::logits, compute.precision, take_record,
-                   windows_ ? take_window : dnavit::RecordSink());
+                   windows_ || pipeline.lists_windows() ? take_window : dnavit::RecordSink());
 
+        table_.commit();
+        for (dnavit::Composition& share : shares) ranks_->sum(share.amounts());
+        pipeline.end(shares[0]);
+        pipeline.commit();
         if (bins_) bins_->commit();
         if (windows_) windows_->commit();
-        table_.commit();
         write_page(shares, taxonomy);
         summarise(named, taxonomy);
     }
 
 private:
-    void write_page(std::span<dnavit::report::Composition> shares, const dnavit::Taxonomy& taxonomy) {
-        for (auto& share : shares) ranks_->sum(share.amounts());
+    struct WindowCall {
+        cli::Index start;
+        dnavit::Taxid taxid = dnavit::no_taxid;
+        std::string row{};
+    };
+
+    void write_page(std::span<dnavit::Composition> shares, const dnavit::Taxonomy& taxonomy) {
         options_->html.write([&](dnavit::report::Page& page) {
             page.paragraph(fmt::format("{} and {}, called at a confidence of {}.",
                                        dnavit::report::counted(shares[0].total(), "record"),
@@ -119,10 +129,25 @@ private:
         });
     }
 
-    void write_windows() {
-        std::ranges::sort(window_rows_);
-        for (const auto& [start, row] : window_rows_) windows_->write(row);
-        window_rows_.clear();
+    void add_window(const dnavit::ScannedRecord& part, const dnavit::Call& call, const dnavit::Taxonomy& taxonomy) {
+        const auto [start, length] = part.window;
+        WindowCall& kept = window_calls_.emplace_back(WindowCall{start});
+        if (options_->pipeline.lists_windows()) kept.taxid = options_->pipeline.taxid(call);
+        if (!windows_) return;
+        kept.row = fmt::format("{}\t{}\t{}\n", call_table_row(part.record.id, length, call, taxonomy), start + 1,
+                               start + length);
+    }
+
+    void finish_windows(const dnavit::SequenceRecord& record, const dnavit::Call& call) {
+        std::ranges::sort(window_calls_, {}, &WindowCall::start);
+        std::vector<dnavit::Taxid> taxids;
+        taxids.reserve(window_calls_.size());
+        for (const WindowCall& window : window_calls_) {
+            taxids.push_back(window.taxid);
+            if (windows_) windows_->write(window.row);
+        }
+        options_->pipeline.add(record.id, record.bases.size(), call, taxids);
+        window_calls_.clear();
     }
 
     void add_to_bin(const dnavit::SequenceRecord& record, const dnavit::Call& call, cli::Index depth,
@@ -144,7 +169,7 @@ private:
     cli::RecordCounter records_;
     cli::SharedTable table_;
     std::optional<dnavit::OutputFile> windows_;
-    std::vector<std::pair<cli::Index, std::string>> window_rows_;  ///< of the current record, with their starts
+    std::vector<WindowCall> window_calls_;  ///< of the current record
     std::optional<dnavit::FastaBins> bins_;
 };
 

@@ -4,6 +4,7 @@
 #include <dnavit/io/sequence_files.hpp>
 
 #include "common/classification.hpp"
+#include "common/label_options.hpp"
 #include "common/program.hpp"
 #include "common/record_counter.hpp"
 #include "common/shared_table.hpp"
@@ -42,8 +43,8 @@ struct Inference {
         return others;
     }
 
-    [[nodiscard]] dnavit::OutputFile open_output(const cli::Path& other_input = {}) const {
-        return cli::open_output(output, sequences, inputs({other_input}));
+    [[nodiscard]] dnavit::OutputFile open_output(const cli::Paths& other_inputs = {}) const {
+        return cli::open_output(output, sequences, inputs(other_inputs));
     }
 
     [[nodiscard]] cli::SharedTable open_table(const dnavit::MpiSession& ranks, cli::RecordCounter& counter,
@@ -60,9 +61,7 @@ struct Inference {
 
 /// "cpu, 2 threads, bf16", or "cpu, 4 ranks of 2 threads, bf16"
 inline std::string describe(const cli::Compute& compute, int ranks = 1) {
-    const int threads = dnavit::available_threads();
-    return fmt::format("{}, {}{} thread{}, {}", compute.device, ranks > 1 ? fmt::format("{} ranks of ", ranks) : "",
-                       threads, threads == 1 ? "" : "s", name(engine(compute.device).supported(compute.precision)));
+    return cli::describe_hardware(compute, engine(compute.device).supported(compute.precision), ranks);
 }
 
 }  // namespace pcvr

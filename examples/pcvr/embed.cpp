@@ -67,6 +67,7 @@ struct Embed {
     }
 
     cli::Index write_table(const dnavit::MpiSession& ranks, cli::RecordCounter& records) {
+        cli::refuse_artifact(inference.output);
         cli::SharedTable table = inference.open_table(ranks, records);
         const auto model = inference.load(ranks.local_rank());
         table.add_header(fmt::format("Feature ID\t{}\n", fmt::join(column_names(model->spec(), layer), "\t")));

@@ -26,7 +26,7 @@ void check_ranks(const dnavit::LineageTable& table, const dnavit::Taxonomy& taxo
 
 struct Evaluate {
     Inference inference;
-    cli::Path taxonomy;
+    cli::LabelOptions labels;
     double confidence = dnavit::default_confidence;
     cli::Index length = 0;
     bool json = false;
@@ -34,7 +34,7 @@ struct Evaluate {
 
     void add_options(CLI::App& command) {
         inference.add_to(command);
-        cli::add_taxonomy(command, taxonomy);
+        labels.add_to(command, false);
         cli::add_confidence(command, confidence);
         command.add_option("--length", length, "Use only the first so many bases of each record")
             ->check(cli::between(1, 1e9));
@@ -43,20 +43,20 @@ struct Evaluate {
     }
 
     void run() {
-        dnavit::OutputFile output = inference.open_output(taxonomy);
-        html.open(inference.sequences, inference.inputs({taxonomy}), {inference.output});
+        dnavit::OutputFile output = inference.open_output(labels.files());
+        html.open(inference.sequences, inference.inputs(labels.files()), {inference.output});
         const auto model = inference.load();
         const dnavit::PcvrSpec& spec = model->spec();
         inference.compute.prefer(spec.config.call_precision());
         spec.require_classes();
-        const dnavit::LineageTable table = dnavit::read_lineage_table(taxonomy);
-        check_ranks(table, spec.classes.taxonomy);
         const dnavit::RankPrefixes& ranks = spec.classes.taxonomy.prefixes();
+        labels.source.ranks = ranks;
+        dnavit::Labeller labeller(labels.source, inference.sequences);
+        if (labeller.table() != nullptr) check_ranks(*labeller.table(), spec.classes.taxonomy);
 
         // Labels travel from the thread that reads to the one that scores.
         std::queue<const dnavit::Lineage*> truths;
         std::mutex truths_mutex;
-        dnavit::Labeller labeller(table);
         dnavit::SequenceFiles files(inference.sequences);
         const auto labelled_records = [&](dnavit::SequenceRecord& record) {
             while (files(record)) {
@@ -77,7 +77,7 @@ struct Evaluate {
                     [&](const dnavit::ScannedRecord& scanned) {
                         const dnavit::Call call = call_record(spec, scanned, confidence);
                         const std::scoped_lock lock(truths_mutex);
-                        evaluation.add(call, dnavit::select_ranks(*truths.front(), table.prefixes, ranks));
+                        evaluation.add(call, dnavit::select_ranks(*truths.front(), labeller.prefixes(), ranks));
                         truths.pop();
                         records.add();
                     });
@@ -86,7 +86,7 @@ struct Evaluate {
             cli::evaluation_report(evaluation, spec.classes.taxonomy, confidence, labeller.unlabelled(), json));
         output.commit();
         html.write([&](auto& page) { draw_evaluation(page, evaluation, spec.classes.taxonomy, confidence); });
-        cli::warn_of_unlabelled(labeller.unlabelled(), taxonomy);
+        labels.warn_of_unlabelled(labeller.unlabelled());
         records.finish(describe(inference.compute));
     }
 };

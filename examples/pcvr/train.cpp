@@ -19,7 +19,7 @@ void warn_of_unusable(const dnavit::LabelledSequences& data, const dnavit::PcvrC
 
 struct Train {
     cli::Paths sequences;
-    cli::Path taxonomy;
+    cli::LabelOptions labels;
     cli::Path teacher;
     cli::Training training;
     dnavit::PcvrVariant variant;
@@ -30,7 +30,7 @@ struct Train {
 
     void add_options(CLI::App& command) {
         cli::add_sequences(command, sequences);
-        cli::add_taxonomy(command, taxonomy);
+        labels.add_to(command);
         training.add_to(command, dnavit::pcvr_presets);
         command.add_flag("--no-calibration", no_calibration, "Hold nothing out, and leave confidence uncalibrated");
         add_variant_options(command, variant);
@@ -78,14 +78,13 @@ struct Train {
     }
 
     void run(const dnavit::MpiSession& ranks) {
-        cli::Paths inputs = sequences;
-        inputs.insert(inputs.end(), {taxonomy, teacher});
+        cli::Paths inputs = labels.files(sequences);
+        inputs.push_back(teacher);
         dnavit::OutputFile file = training.open(ranks, inputs);
         const Engine& device = engine(training.compute.device);
         device.open(ranks.local_rank());
 
-        const dnavit::LabelledSequences data = read_labelled_sequences(sequences, dnavit::read_lineage_table(taxonomy));
-        if (ranks.rank() == 0) cli::warn_of_unlabelled(data.unlabelled, taxonomy);
+        const dnavit::LabelledSequences data = labels.read(sequences, ranks.rank() == 0);
         const auto model = training.init.empty()
                                ? device.make(variant.of(dnavit::pcvr_preset(training.preset)), data.taxonomy)
                                : device.make(training.init, data.taxonomy, variant.head);

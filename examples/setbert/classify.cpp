@@ -3,6 +3,7 @@
 #include <dnavit/report/composition.hpp>
 
 #include "common/html_report.hpp"
+#include "common/pipeline_outputs.hpp"
 #include "common/record_counter.hpp"
 #include "setbert/naming.hpp"
 
@@ -13,26 +14,30 @@ struct Classify {
     Naming naming;
     cli::Path counts_path;
     cli::HtmlReport html;
+    cli::PipelineOutputs pipeline;
 
     void add_options(CLI::App& command) {
         naming.add_options(command);
         command.add_option("--counts", counts_path, "Also write the reads of each taxon in each sample")
             ->type_name("FILE");
         html.add_to(command, "the taxa's shares of each sample");
+        pipeline.add_to(command);
     }
 
     void run() {
         cli::RecordCounter records(naming.compute);
         const dnavit::SampleReader reader = naming.samples.open();
-        dnavit::OutputFile output = cli::open_output(naming.output, reader.files(), {naming.model_path()});
-        std::optional<dnavit::OutputFile> counts_file;
-        cli::require_distinct(naming.output, counts_path);
-        if (!counts_path.empty())
-            counts_file.emplace(cli::open_output(counts_path, reader.files(), {naming.model_path()}));
-        html.open(reader.files(), {naming.model_path()}, {naming.output, counts_path});
+        cli::FurtherOutputs files{reader.files(), {naming.output}};
+        files.inputs.push_back(naming.model_path());
+        dnavit::ResultFile output = cli::open_result(naming.output, dnavit::taxonomy_artifact, files.inputs);
+        auto counts_file = files.open(counts_path);
+        html.open(files.inputs, {}, files.outputs);
+        files.outputs.push_back(html.path());
+        pipeline.open(files, reader.ids().size());
         const auto model = naming.load();
         const dnavit::Taxonomy& taxonomy = model->spec().classes.taxonomy;
         cli::warn_of_weak_calibration(model->spec().classes.calibration, model->backbone().training);
+        pipeline.start(taxonomy, naming.compute);
 
         const dnavit::CountTable* table = reader.table();
         output.write(call_table_header(taxonomy) + (table == nullptr ? "\tSample\n" : "\n"));
@@ -52,15 +57,18 @@ struct Classify {
             const dnavit::Sample& sample = calls.sample();
             warn_of_lost_reads(sample);
             const std::string last_cell = '\t' + sample.id + '\n';
-            dnavit::report::Composition shares(taxonomy);
+            dnavit::Composition shares(taxonomy);
+            pipeline.begin(sample.id);
             for (std::size_t index = 0; index < calls.size(); ++index) {
                 const dnavit::SampleRead& read = sample.reads[index];
                 const dnavit::Call call = calls[index];
                 if (counts_file) counts.add(column, call, read.count);
                 shares.add(call, read.count);
+                pipeline.add(sample.read_id(index), read.length, call);
                 table == nullptr ? write(sample.read_id(index), read.length, call, last_cell)
                                  : features[read.position].add(call, read.count);
             }
+            pipeline.end(shares);
             compositions.add(sample.id, std::move(shares));
             ++column;
         });
@@ -73,8 +81,9 @@ struct Classify {
         }
 
         if (counts_file) counts.print([&](const std::string& line) { counts_file->write(line); });
-        if (counts_file) counts_file->commit();
         output.commit();
+        if (counts_file) counts_file->commit();
+        pipeline.commit();
         html.write([&](auto& page) { compositions.draw(page); });
         records.finish(describe(naming.compute), cli::describe_named(named, taxonomy));
     }

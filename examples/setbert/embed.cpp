@@ -18,7 +18,7 @@ struct Embedded {
 };
 
 /// Without values, the row is NaN.
-void write_row(dnavit::OutputFile& output, std::string_view names, std::span<const float> values, cli::Index width) {
+void write_row(auto& output, std::string_view names, std::span<const float> values, cli::Index width) {
     fmt::memory_buffer row;
     row.append(names);
     for (const float value : values) fmt::format_to(fmt::appender(row), FMT_COMPILE("\t{}"), value);
@@ -40,9 +40,9 @@ struct Comparison {
 
     void add_options(CLI::App& command) {
         using dnavit::Metric;
-        command.add_option("--distances", distances_path, "Also write the distances between the samples")
+        command.add_option("--distances", distances_path, "Also write the distances between the samples (text or .qza)")
             ->type_name("FILE");
-        CLI::Option* mds = command.add_option("--mds", mds_path, "Also write coordinates that keep those distances")
+        CLI::Option* mds = command.add_option("--mds", mds_path, "Also write coordinates that keep those distances (text or .qza)")
                                ->type_name("FILE");
         cli::add_choice(
             command, "--metric", metric,
@@ -62,16 +62,32 @@ struct Comparison {
         points.insert(points.end(), done.values.begin(), done.values.end());
     }
 
-    void write_distances(dnavit::OutputFile& output, const dnavit::DistanceMatrix& distances) const {
+    void write_distances(dnavit::ResultFile& output, const dnavit::DistanceMatrix& distances) const {
         output.write(fmt::format("\t{}\n", fmt::join(ids, "\t")));
         for (cli::Index row = 0; row < distances.size(); ++row)
             write_row(output, ids[row], distances[row], distances.size());
     }
 
-    void write_coordinates(dnavit::OutputFile& output, const dnavit::Axes& axes) const {
-        output.write("sample-id");
-        for (cli::Index axis = 1; axis <= dimensions; ++axis) output.write(fmt::format("\tMDS{}", axis));
-        output.write("\n");
+    /// A table, or in an artifact the sections of scikit-bio's ordination format.
+    void write_map(dnavit::ResultFile& output, const dnavit::Axes& axes, const dnavit::DistanceMatrix& distances) const {
+        if (!output.is_artifact()) {
+            output.write("sample-id");
+            for (cli::Index axis = 1; axis <= dimensions; ++axis) output.write(fmt::format("\tMDS{}", axis));
+            output.write("\n");
+            write_points(output, axes);
+            return;
+        }
+        std::vector<double> spreads = dnavit::sums_of_squares(axes);
+        output.write(fmt::format("Eigvals\t{}\n{}\n\n", dimensions, fmt::join(spreads, "\t")));
+        const double total = std::max(std::reduce(spreads.begin(), spreads.end()), distances.sum_of_squares());
+        for (double& spread : spreads) spread = total > 0 ? spread / total : 0;
+        output.write(fmt::format("Proportion explained\t{}\n{}\n\n", dimensions, fmt::join(spreads, "\t")));
+        output.write(fmt::format("Species\t0\t0\n\nSite\t{}\t{}\n", ids.size(), dimensions));
+        write_points(output, axes);
+        output.write("\nBiplot\t0\t0\n\nSite constraints\t0\t0\n");
+    }
+
+    void write_points(dnavit::ResultFile& output, const dnavit::Axes& axes) const {
         std::vector<float> point(dimensions);
         for (std::size_t row = 0; row < ids.size(); ++row) {
             std::ranges::transform(axes, point.begin(),
@@ -115,8 +131,8 @@ struct Embed {
         further.inputs.push_back(inference.model_path());
         page.open(samples, layer != EmbeddingLayer::sample, further);
         dnavit::OutputFile output = cli::open_output(inference.output, further.inputs);
-        auto distances_file = further.open(comparison.distances_path);
-        auto mds_file = further.open(comparison.mds_path);
+        auto distances_file = further.open(comparison.distances_path, dnavit::distances_artifact);
+        auto mds_file = further.open(comparison.mds_path, dnavit::ordination_artifact);
         const dnavit::ModelFile file(inference.model_path(), dnavit::SetBertSpec::kind);
         const auto model = engine(compute.device).backbone->read(file);
         const auto region = dnavit::read_region(file);
@@ -144,7 +160,7 @@ struct Embed {
         if (distances_file) comparison.write_distances(*distances_file, distances);
         if (mds_file) {
             const dnavit::Ordination map = multidimensional_scaling(distances, comparison.dimensions);
-            comparison.write_coordinates(*mds_file, map.axes);
+            comparison.write_map(*mds_file, map.axes, distances);
             compute.say("MDS stress {:.3f}", map.stress);
             mds_file->commit();
         }

@@ -20,7 +20,9 @@ struct Evaluate {
 
     void add_options(CLI::App& command) {
         naming.add_options(command);
-        cli::add_taxonomy(command, taxonomy);
+        command.add_option("-t,--taxonomy", taxonomy, "A table of the reads' or features' true lineages")
+            ->required()
+            ->type_name("FILE");
         command.add_option("--length", length, "Use only so many bases after the forward primer")
             ->check(cli::between(dnavit::AmpliconRegion::shortest_read, 1e9));
         command.add_flag("--json", json, "Write JSON instead of a table");
@@ -73,7 +75,8 @@ struct Evaluate {
         output.write(cli::evaluation_report(evaluation, classes.taxonomy, naming.options.confidence, unlabelled, json));
         output.commit();
         html.write([&](auto& page) { draw_evaluation(page, evaluation, classes.taxonomy, naming.options.confidence); });
-        cli::warn_of_unlabelled(unlabelled, taxonomy);
+        if (unlabelled > 0)
+            cli::warn("left out {} with no lineage in {}", cli::count_of(unlabelled, "record"), table.name);
         records.finish(describe(naming.compute));
     }
 

@@ -8,6 +8,7 @@
 #include <dnavit/models/setbert/reference.hpp>
 
 #include "common/classification.hpp"
+#include "common/label_options.hpp"
 
 namespace setbert {
 
@@ -29,28 +30,22 @@ struct PrimerOption {
     }
 };
 
-/// REFERENCE... --taxonomy TSV [--primers PAIR]
+/// REFERENCE... [--taxonomy TSV] [--primers PAIR]
 struct ReferenceOptions {
     cli::Paths sequences;
-    cli::Path taxonomy;
+    cli::LabelOptions labels;
     PrimerOption primers;
 
     void add_to(CLI::App& command) {
         command.add_option("reference", sequences, "FASTA, full-length or trimmed")->required()->type_name("FILE");
-        cli::add_taxonomy(command, taxonomy);
+        labels.add_to(command);
         primers.add_to(command);
     }
 
-    [[nodiscard]] cli::Paths files() const {
-        cli::Paths all = sequences;
-        all.push_back(taxonomy);
-        return all;
-    }
+    [[nodiscard]] cli::Paths files() const { return labels.files(sequences); }
 
     [[nodiscard]] dnavit::AmpliconReference read(const cli::Compute& compute) const {
-        const auto labelled = read_labelled_sequences(sequences, dnavit::read_lineage_table(taxonomy));
-        cli::warn_of_unlabelled(labelled.unlabelled, taxonomy);
-        dnavit::AmpliconReference reference = make_reference(labelled, primers.pair());
+        dnavit::AmpliconReference reference = make_reference(labels.read(sequences), primers.pair());
         primers.report(reference.counts, compute);
         return reference;
     }

@@ -8,6 +8,7 @@
 #include <dnavit/io/output_folder.hpp>
 #include <dnavit/io/table_communities.hpp>
 
+#include "common/label_options.hpp"
 #include "setbert/commands.hpp"
 
 namespace setbert {
@@ -15,7 +16,7 @@ namespace {
 
 struct Synthesize {
     cli::Paths reference;
-    cli::Path taxonomy;
+    cli::LabelOptions labels;
     cli::Path table;
     cli::Path table_taxonomy;
     cli::Path output;
@@ -34,7 +35,7 @@ struct Synthesize {
             return command.add_option(name, value, help)->check(cli::between(low, high))->capture_default_str();
         };
         add_file("reference", reference, "FASTA, full-length or trimmed")->required();
-        add_file("-t,--taxonomy", taxonomy, "The lineage of each reference sequence")->required();
+        labels.add_to(command);
         CLI::Option* counts =
             add_file("--table", table, "Counts of real samples to imitate (default: random communities)");
         counts->needs(
@@ -58,9 +59,8 @@ struct Synthesize {
         const dnavit::PrimerPair pair = dnavit::parse_primers(primers);
         dnavit::OutputFolder folder(output);
         dnavit::OutputFile truth =
-            cli::open_output(folder / "taxonomy.tsv", reference, {taxonomy, table, table_taxonomy});
-        const dnavit::LabelledSequences labelled =
-            dnavit::read_labelled_sequences(reference, dnavit::read_lineage_table(taxonomy));
+            cli::open_output(folder / "taxonomy.tsv", reference, labels.files({table, table_taxonomy}));
+        const dnavit::LabelledSequences labelled = labels.read(reference, false);
         const std::vector<std::string> amplicons = amplicons_of(labelled, pair);
         std::vector<std::vector<std::int32_t>> classes(amplicons.size());
         for (std::size_t i = 0; i < classes.size(); ++i) {

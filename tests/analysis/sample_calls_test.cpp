@@ -35,7 +35,7 @@ TEST_CASE("a sample's prior follows Bayes's rule, and no read hears its own vote
     const std::vector<double> flat(4, 0.25);
     SamplePrior prior(taxa, tips, flat, flat);
     const auto vote = [&](const LineageMasses& masses, double weight) {
-        std::vector<double> votes(4);
+        SamplePrior::Votes votes;
         prior.cast(masses, weight, votes);
         prior.count(votes);
     };

@@ -46,7 +46,6 @@ TEST_CASE("file names give sample ids and pairs", "[io]") {
     CHECK_THROWS_WITH(grouped_read_files({"x/a.fq", "y/a.fa"}),
                       ContainsSubstring("y/a.fa: its name gives the sample id 'a', as does x/a.fq"));
     CHECK_THROWS_AS(grouped_read_files({"a_S1_L001_R1_001.fq", "a_S1_L002_R2_001.fq"}), InputError);
-    CHECK_THROWS_WITH(grouped_read_files({"demux.qza"}), ContainsSubstring("qiime tools export"));
 }
 
 TEST_CASE("read files give samples with their sizes, and an empty one is kept", "[io]") {
@@ -154,11 +153,8 @@ TEST_CASE("a faulty count table is refused with its line and cause", "[io]") {
     CHECK_THROWS_WITH(samples_in_table(table), ContainsSubstring("table: " + message));
 }
 
-TEST_CASE("a table's sequences must be there, once, and BIOM must be exported", "[io]") {
+TEST_CASE("a table's sequences must be there, once", "[io]") {
     CHECK_THROWS_WITH(samples_in_table("id\ta\nf1\t1\n", ""), ContainsSubstring("no file of sequences was given"));
     CHECK_THROWS_WITH(samples_in_table("id\ta\nf1\t1\n", ">f1\nA\n>f1\nC\n"),
                       ContainsSubstring("fasta: record 2, line 3: the id 'f1' was first seen on line 1"));
-    const ScratchFolder folder;
-    CHECK_THROWS_WITH(read_count_table(folder.write("t.biom", GENERATE("{\"id\": 1}", "\x89HDF\r\n"))),
-                      ContainsSubstring("biom convert"));
 }

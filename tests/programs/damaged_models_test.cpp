@@ -4,12 +4,6 @@
 #include "programs/mishaps.hpp"
 #include "programs/tiny_study.hpp"
 
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define DNAVIT_ADDRESS_SANITIZER
-#endif
-#endif
-
 namespace dnavit::test {
 namespace {
 
@@ -19,12 +13,7 @@ struct DamagedModel : TinyStudy {
     static constexpr const char* by_predictor = "setbert predict sequences.fasta";
 
     void expect_refusal(const std::string& command, const std::string& cause) const {
-#if defined(__SANITIZE_ADDRESS__) || defined(DNAVIT_ADDRESS_SANITIZER)
-        const mishap::Mishap cap;  // the sanitizer reserves terabytes of addresses
-#else
-        const mishap::Mishap cap = mishap::limited(RLIMIT_AS, rlim_t{512} << 20U);
-#endif
-        const ProcessResult result = run(command + " --threads 1 -m damaged -o result", cap);
+        const ProcessResult result = run(command + " --threads 1 -m damaged -o result", mishap::little_memory());
         CHECK(result.status == 1);
         CHECK_THAT(result.err, ContainsSubstring(": damaged: ") && ContainsSubstring(cause));
         CHECK_FALSE(has("result"));

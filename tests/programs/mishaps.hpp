@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 
 #include <fcntl.h>
@@ -38,6 +39,15 @@ inline Mishap limited(decltype(RLIMIT_AS) resource, rlim_t most) {
         const rlimit limit{most, most};
         ::setrlimit(resource, &limit);
     };
+}
+
+/// 512 MiB. The address sanitizer reserves terabytes, so under it the cap is on each allocation.
+inline Mishap little_memory() {
+#ifdef DNAVIT_SANITIZED
+    return [] { ::setenv("ASAN_OPTIONS", "max_allocation_size_mb=512", 1); };
+#else
+    return limited(RLIMIT_AS, rlim_t{512} << 20U);
+#endif
 }
 
 /// The kernel gives `answer` instead of carrying out `call`.

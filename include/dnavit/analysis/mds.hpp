@@ -51,6 +51,13 @@ public:
         return std::span(values_).subspan(row * size_, size_);
     }
 
+    /// Of the points' distances from their centre, were the distances Euclidean.
+    [[nodiscard]] double sum_of_squares() const {
+        double sum = 0;
+        for (const double value : values_) sum += value * value;
+        return sum / static_cast<double>(std::max<Index>(2 * size_, 1));
+    }
+
 private:
     Index size_;
     std::vector<float> values_;
@@ -117,6 +124,14 @@ inline Axes classical_scaling(const DistanceMatrix& distances, Index dimensions)
         axes.push_back(std::move(axis));
     }
     return axes;
+}
+
+/// Of the coordinates on each of some centred axes: for principal coordinates, their eigenvalues.
+inline std::vector<double> sums_of_squares(const Axes& axes) {
+    std::vector<double> sums;
+    sums.reserve(axes.size());
+    for (const auto& axis : axes) sums.push_back(std::inner_product(axis.begin(), axis.end(), axis.begin(), 0.0));
+    return sums;
 }
 
 struct Ordination {

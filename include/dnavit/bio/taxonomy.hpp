@@ -162,6 +162,17 @@ public:
         levels_[checked(rank)].taxids[checked(rank, id)] = value;
     }
 
+    /// Takes the taxid of each class that `other` has too.
+    void copy_taxids(const Taxonomy& other) {
+        for (Index rank = 0; rank < ranks(); ++rank) {
+            const auto theirs = std::ranges::find(other.prefixes_, prefixes_[checked(rank)]) - other.prefixes_.begin();
+            for (Index id = 0; theirs < other.ranks() && id < size(rank); ++id) {
+                const std::int32_t found = other.find(lineage(rank, id), prefixes_)[other.checked(theirs)];
+                if (found != no_class) set_taxid(rank, id, other.taxid(theirs, found));
+            }
+        }
+    }
+
     /// How many classes have a taxid.
     Index taxid_count() const {
         Index count = 0;

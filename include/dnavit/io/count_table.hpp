@@ -12,12 +12,14 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include <dnavit/bio/packed_sequence.hpp>
 #include <dnavit/bio/sample.hpp>
 #include <dnavit/core/error.hpp>
+#include <dnavit/io/biom.hpp>
 #include <dnavit/io/numbers.hpp>
 #include <dnavit/io/read_files.hpp>
 #include <dnavit/io/sequence_reader.hpp>
@@ -72,10 +74,54 @@ inline bool is_annotation(std::string_view heading) {
     return is_among(fold_name(heading), names);
 }
 
+/// Why a number is no count of reads, or "".
+inline std::string count_fault(double value) {
+    if (value < 0) return "is negative";
+    if (value != std::floor(value)) return "is not a whole number: give counts of reads, not shares";
+    return value > SampleBuilder::count_limit ? fmt::format("is above the limit of {}", SampleBuilder::count_limit) : "";
+}
+
+inline void check_biom_ids(const BiomMatrix& matrix, const std::vector<std::string>& ids, std::string_view kind) {
+    std::unordered_set<std::string_view> seen;
+    for (const std::string& id : ids) {
+        if (id.empty() || id.find_first_of("\t\r\n") != std::string::npos || !is_utf8(id)) {
+            throw InputError(matrix.name, fmt::format("{} {}", kind, seen.size() + 1),
+                             "the id is empty, holds a tab or a line break, or is not UTF-8 text");
+        }
+        if (!seen.insert(id).second) throw InputError(matrix.name, fmt::format("the {} '{}' is there twice", kind, id));
+    }
+}
+
+/// Features are BIOM's observations, unless only its samples are known as features.
+inline CountTable counts_of_biom(BiomMatrix matrix, const KnownFeatures& known) {
+    if (std::ranges::none_of(matrix.rows, known.contains) && std::ranges::any_of(matrix.columns, known.contains)) {
+        std::swap(matrix.rows, matrix.columns);
+        for (BiomMatrix::Entry& entry : matrix.entries) std::swap(entry.row, entry.column);
+    }
+    if (matrix.columns.empty()) throw InputError(matrix.name, "the table has no samples");
+    check_biom_ids(matrix, matrix.rows, "feature");
+    check_biom_ids(matrix, matrix.columns, "sample");
+    if (const auto unknown = std::ranges::find_if_not(matrix.rows, known.contains); unknown != matrix.rows.end())
+        throw InputError(matrix.name, fmt::format("the feature '{}' {}", *unknown, known.complaint));
+
+    CountTable table{std::move(matrix.columns), std::move(matrix.rows), {}, {}};
+    table.cells.resize(table.samples.size());
+    std::ranges::stable_sort(matrix.entries, {}, &BiomMatrix::Entry::row);
+    for (const auto& [feature, sample, value] : matrix.entries) {
+        std::vector<CountTable::Cell>& cells = table.cells[sample];
+        const std::string fault = !cells.empty() && cells.back().feature == feature ? "is its second" : count_fault(value);
+        if (!fault.empty()) {
+            throw InputError(matrix.name, fmt::format("the count {} of '{}' in '{}' {}", value, table.features[feature],
+                                                      table.samples[sample], fault));
+        }
+        cells.push_back({feature, static_cast<std::uint32_t>(value)});
+    }
+    return table;
+}
+
 class CountTableReader {
 public:
-    CountTableReader(const std::filesystem::path& path, KnownFeatures known)
-        : reader_(path), known_(std::move(known)) {}
+    CountTableReader(const Input& input, KnownFeatures known) : reader_(input), known_(std::move(known)) {}
 
     CountTable read() && {
         TableRow row;
@@ -103,6 +149,7 @@ private:
         }
         name_column_ = 0;
         if (!reader_.next(header_)) throw InputError(reader_.name(), "the table is empty");
+        if (header_[0].starts_with('{')) reader_.refuse(header_.line, "BIOM is read from a file, not from a pipe");
         bool has_row = reader_.next(below);
         const auto is_title = [&] {
             const Index lacking = filled(below) - filled(header_);
@@ -175,13 +222,9 @@ private:
         if (has_grouped_digits(row[column]) && !row[column].starts_with('0'))
             refuse("is ambiguous: save counts without separators or decimals");
         if (!count) refuse("is not a number");
-        const double value = count.value_or(0);
-        if (value < 0) refuse("is negative");
-
-        if (value != std::floor(value)) refuse("is not a whole number: give counts of reads, not shares");
-        if (value > SampleBuilder::count_limit)
-            refuse(fmt::format("is above the limit of {}", SampleBuilder::count_limit));
-        return static_cast<std::uint32_t>(value);
+        const std::string fault = count_fault(count.value_or(0));
+        if (!fault.empty()) refuse(fault);
+        return static_cast<std::uint32_t>(count.value_or(0));
     }
 
     TableReader reader_;
@@ -204,7 +247,6 @@ struct FeatureSequence {
 };
 
 inline std::unordered_map<std::string, FeatureSequence> read_feature_sequences(const std::filesystem::path& path) {
-    refuse_packed_format(path);
     std::unordered_map<std::string, FeatureSequence> sequences;
     SequenceReader reader(path);
     for (SequenceRecord record; reader.next(record);) {
@@ -219,10 +261,11 @@ inline std::unordered_map<std::string, FeatureSequence> read_feature_sequences(c
 
 }  // namespace detail
 
-/// Reads a table with features in its rows or in its columns, and leaves `sequences` empty; see docs/formats.md.
+/// Reads BIOM, or text with features in its rows or in its columns, and leaves `sequences` empty; see docs/formats.md.
 inline CountTable read_counts(const std::filesystem::path& path, KnownFeatures known) {
-    detail::refuse_packed_format(path);
-    return detail::CountTableReader(path, std::move(known)).read();
+    const Input input = find_input(path, Content::counts);
+    if (std::optional<BiomMatrix> matrix = read_biom(input)) return detail::counts_of_biom(std::move(*matrix), known);
+    return detail::CountTableReader(input, std::move(known)).read();
 }
 
 /// Reads a table and the sequences of its features. `sequences` may be left out if the features are named by their

@@ -1,4 +1,4 @@
-// The bytes of a plain or gzip file, or of standard input.
+// The bytes of a plain or gzip file, of a member of an archive, or of standard input.
 #pragma once
 
 #include <algorithm>
@@ -19,16 +19,20 @@
 #include <zlib.h>
 
 #include <dnavit/core/error.hpp>
+#include <dnavit/io/archive.hpp>
 
 namespace dnavit {
 
-/// A failure in the middle of a file. A reader that knows its place in the file reports `cause` with that place.
-class ReadError : public InputError {
-public:
-    ReadError(std::string_view file, std::string_view what_failed)
-        : InputError(file, what_failed), cause(what_failed) {}
+/// Where bytes come from: a file, "-" for standard input, or a member of `archive`.
+struct Input {
+    std::filesystem::path path;
+    std::shared_ptr<const Archive> archive = nullptr;
 
-    std::string cause;
+    /// As messages call it.
+    [[nodiscard]] std::string name() const {
+        if (archive) return archive->name_of(path.string());
+        return path == "-" ? "standard input" : path.string();
+    }
 };
 
 /// Gzip is recognised by content, and every member is read and checked. This calls inflate rather than gzread, which
@@ -36,10 +40,15 @@ public:
 class InputFile {
 public:
     /// "-" is standard input.
-    explicit InputFile(const std::filesystem::path& path)
-        : name_(path == "-" ? "standard input" : path.string()),
-          file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb")) {
-        if (!file_) throw InputError(name_, "cannot open: " + std::generic_category().message(errno));
+    explicit InputFile(const std::filesystem::path& path) : InputFile(Input{path}) {}
+
+    explicit InputFile(const Input& input) : name_(input.name()) {
+        if (input.archive) {
+            member_ = input.archive->open(input.path.string());
+        } else {
+            file_.reset(input.path == "-" ? stdin : std::fopen(input.path.c_str(), "rb"));
+            if (!file_) throw InputError(name_, "cannot open: " + std::generic_category().message(errno));
+        }
         refill();
         const std::string_view start(unread_.data(), unread_.size());
         refuse_other_compression(start);
@@ -82,12 +91,13 @@ private:
                                                 Signature{"\x28\xb5\x2f\xfd", "zstd"}, Signature{"PK\3\4", "zip"}}) {
             // "BZh" could begin a table, so its block's own signature must follow.
             if (!start.starts_with(signature) || (format == "bzip2" && start.find("1AY&SY") != 4)) continue;
-            throw InputError(name_,
-                             fmt::format("only plain text and gzip are read, not {}: unpack the file first", format));
+            throw InputError(name_, fmt::format("only plain text and gzip are read, not {}: unpack the file first{}",
+                                                format, format == "zip" ? ", or give a .qza by its path" : ""));
         }
     }
 
     std::size_t read_stored(std::span<char> bytes) {
+        if (member_) return member_(bytes);
         if (bytes.empty() || std::feof(file_.get()) != 0) return 0;
         const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), file_.get());
         if (std::ferror(file_.get()) != 0)
@@ -130,6 +140,7 @@ private:
     std::vector<char> stored_ = std::vector<char>(std::size_t{1} << 16U);  // bytes as they are in the file
     std::span<char> unread_;                                               // within stored_
     std::unique_ptr<std::FILE, Release> file_;
+    Archive::Stream member_;                   // in place of file_
     std::unique_ptr<z_stream, Release> gzip_;  // null for a plain file
     std::string fault_;
 };

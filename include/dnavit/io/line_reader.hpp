@@ -38,7 +38,9 @@ public:
     static constexpr int end_of_file = -1;
     static constexpr std::size_t buffer_size = std::size_t{1} << 16U;
 
-    explicit LineReader(const std::filesystem::path& path) : file_(path) {
+    explicit LineReader(const std::filesystem::path& path) : LineReader(Input{path}) {}
+
+    explicit LineReader(const Input& input) : file_(input) {
         refill();
         if (unread_.starts_with("\xef\xbb\xbf")) unread_.remove_prefix(3);
         if (unread_.starts_with("\xff\xfe") || unread_.starts_with("\xfe\xff")) {

@@ -16,6 +16,7 @@
 #include <dnavit/bio/taxonomy.hpp>
 #include <dnavit/core/error.hpp>
 #include <dnavit/core/scalar.hpp>
+#include <dnavit/io/artifact.hpp>
 #include <dnavit/io/table_reader.hpp>
 
 namespace dnavit {
@@ -107,7 +108,7 @@ inline Lineage parse_lineage(std::string_view text) {
             throw Error("'{}' lies below the species: give the ranks prefixes, such as p__ and g__", name);
         }
         if (*rank < lineage.size()) throw Error("the rank of '{}__{}' is repeated or out of order", prefix, name);
-        if (*rank == 0 && detail::is_number(name)) throw Error("'{}' is a number, not a lineage of names", name);
+        if (*rank == 0 && detail::is_number(name)) throw Error("'{}' is a number, not a lineage of names: taxids need a taxdump", name);
         lineage.resize(*rank);
         lineage.emplace_back(is_named ? name : "");
     }
@@ -126,6 +127,7 @@ struct LineageTable {
     RankPrefixes prefixes;          ///< the ranks that some row names
     std::vector<Lineage> lineages;  ///< distinct, indexed by `prefixes`; an empty one for rows such as "Unassigned"
     std::unordered_map<std::string, Row> rows;
+    std::string first_id{};  ///< for messages
 
     /// Null if the table has no such id.
     const Lineage* find(const std::string& id) const {
@@ -236,7 +238,7 @@ private:
 /// Reads a table of ids with their lineages, in one column or in a column for each rank; see docs/formats.md.
 /// An id may repeat only with the same lineage.
 inline LineageTable read_lineage_table(const std::filesystem::path& path) {
-    TableReader reader(path);
+    TableReader reader(find_input(path, Content::lineages));
     const std::optional<TableRow> header = reader.read_header(detail::LineageColumns::is_header);
     const auto columns =
         header ? detail::LineageColumns(*header, reader.delimiter()) : detail::LineageColumns(reader.delimiter());
@@ -247,6 +249,7 @@ inline LineageTable read_lineage_table(const std::filesystem::path& path) {
     const auto add_row = [&](const TableRow& row) {
         const auto [text, is_new_text] = index_of_text.try_emplace(columns.lineage_text(row));
         if (columns.id(row).empty()) throw Error("the row has an empty id");
+        if (table.rows.empty()) table.first_id = columns.id(row);
         if (is_new_text) {
             const auto [lineage, is_new] =
                 index_of_lineage.try_emplace(parse_lineage(text->first), table.lineages.size());

@@ -71,22 +71,23 @@ struct ManifestColumns {
 /// Gathers the files of a manifest, and refuses one that is missing or named twice.
 class ManifestFiles {
 public:
-    ManifestFiles(const TableReader& reader, std::filesystem::path folder)
-        : reader_(&reader), folder_(std::move(folder)) {}
+    ManifestFiles(const TableReader& reader, const Input& manifest)
+        : reader_(&reader), folder_(manifest.path.parent_path()), archive_(manifest.archive) {}
 
     void add(Index line, const std::string& sample, std::string_view cell, bool is_reverse) {
         if (cell.empty()) reader_->refuse(line, fmt::format("the sample '{}' has no file", sample));
         const auto [first, is_new] = samples_seen_.try_emplace(sample, samples_.size(), line);
-        if (is_new) samples_.push_back({sample, {}, {}});
+        if (is_new) samples_.push_back({sample, {}, {}, archive_});
         ReadFiles& files = samples_[first->second.first];
         std::filesystem::path& path = is_reverse ? files.reverse : files.forward;
         if (!path.empty()) {
             reader_->refuse(line,
                             fmt::format("the sample '{}' was first seen on line {}", sample, first->second.second));
         }
-        path = folder_ / expand_variables(cell);
-        if (!std::filesystem::exists(path)) reader_->refuse(line, fmt::format("there is no file {}", path.string()));
-        const auto [named, is_new_file] = files_seen_.try_emplace(std::filesystem::weakly_canonical(path), line);
+        path = folder_ / (archive_ ? std::string(cell) : expand_variables(cell));
+        if (!(archive_ ? archive_->contains(path.string()) : exists(path)))
+            reader_->refuse(line, fmt::format("there is no file {}", path.string()));
+        const auto [named, is_new_file] = files_seen_.try_emplace(archive_ ? path : weakly_canonical(path), line);
         if (!is_new_file) {
             reader_->refuse(line, fmt::format("{} was first named on line {}", path.string(), named->second));
         }
@@ -104,6 +105,7 @@ public:
 private:
     const TableReader* reader_;
     std::filesystem::path folder_;
+    std::shared_ptr<const Archive> archive_;
     std::vector<ReadFiles> samples_;
     std::map<std::string, std::pair<std::size_t, Index>> samples_seen_;  // index and first line
     std::map<std::filesystem::path, Index> files_seen_;
@@ -112,10 +114,10 @@ private:
 }  // namespace detail
 
 /// Reads a manifest with a row for each sample, or a row for each file and a column `direction`; see docs/formats.md.
-/// Relative paths start at the manifest's folder.
+/// Relative paths start at the manifest's folder. A demultiplexed artifact stands for the manifest in it.
 inline std::vector<ReadFiles> read_manifest(const std::filesystem::path& path) {
-    detail::refuse_packed_format(path);
-    TableReader reader(path);
+    const Input input = find_input(path, Content::reads);
+    TableReader reader(input);
     const std::optional<TableRow> header = reader.read_header(detail::ManifestColumns::is_header);
     if (!header) {
         throw InputError(reader.name(),
@@ -123,7 +125,7 @@ inline std::vector<ReadFiles> read_manifest(const std::filesystem::path& path) {
                          "'forward-absolute-filepath' and 'reverse-absolute-filepath'");
     }
     const detail::ManifestColumns columns(*header);
-    detail::ManifestFiles files(reader, path.parent_path());
+    detail::ManifestFiles files(reader, input);
     for (TableRow row; reader.next(row);) {
         reader.check_width(row, header->width());
         const bool is_directed = columns.direction != detail::ManifestColumns::none;

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <dnavit/core/error.hpp>
+#include <dnavit/io/artifact.hpp>
 #include <dnavit/io/numbers.hpp>
 #include <dnavit/io/table_reader.hpp>
 
@@ -36,7 +37,7 @@ struct MetadataColumn {
 class Metadata {
 public:
     explicit Metadata(const std::filesystem::path& path) {
-        TableReader reader(path);
+        TableReader reader(find_input(path, Content::metadata));
         name_ = reader.name();
         decimal_comma_expected_ = reader.delimiter() == ';';
         read_header(reader);

@@ -21,6 +21,8 @@ inline constexpr int model_format_version = 1;
 
 namespace detail {
 
+std::uint32_t crc(const auto& bytes) { return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()); }
+
 /// The two entries of the metadata that show damage. Each is a sum of CRC-32s, so the order of its parts is free.
 class Checksums {
 public:
@@ -50,10 +52,6 @@ public:
     }
 
 private:
-    static std::uint32_t crc(const auto& bytes) {
-        return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    }
-
     std::uint32_t contents_ = 0;
     std::uint32_t layout_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,8 +17,8 @@
 #include <dnavit/bio/read_pairs.hpp>
 #include <dnavit/bio/sample.hpp>
 #include <dnavit/core/error.hpp>
-#include <dnavit/io/labelled_sequences.hpp>
-#include <dnavit/io/sequence_reader.hpp>
+#include <dnavit/io/sequence_files.hpp>
+#include <dnavit/io/table_reader.hpp>
 
 namespace dnavit {
 
@@ -25,6 +26,7 @@ struct ReadFiles {
     std::string sample;
     std::filesystem::path forward;
     std::filesystem::path reverse;  ///< empty for single reads
+    std::shared_ptr<const Archive> archive = nullptr;  ///< if the two are members of one
 
     bool operator==(const ReadFiles&) const = default;
 };
@@ -116,22 +118,8 @@ inline bool are_mates(std::string_view forward, std::string_view reverse) {
            forward.size() == mark + 2 && reverse.size() == mark + 2 && forward.back() != reverse.back();
 }
 
-/// Names the way out of QIIME 2's and BIOM's own formats, which are not read.
-inline void refuse_packed_format(const std::filesystem::path& path) {
-    const std::string extension = fold_name(path.extension().string());
-    if (extension == "qza") {
-        throw InputError(path.string(),
-                         "a QIIME 2 artifact is not read: unpack it with 'qiime tools export --input-path FILE "
-                         "--output-path FOLDER', and convert a table with 'biom convert --to-tsv'");
-    }
-    if (extension != "biom" || !std::filesystem::is_regular_file(path)) return;
-    std::string start(4, ' ');
-    InputFile(path).read(start);
-    if (start.starts_with('{') || start.ends_with("HDF")) {
-        throw InputError(path.string(),
-                         "BIOM's JSON and HDF5 are not read: export the table with 'biom convert -i FILE -o table.tsv "
-                         "--to-tsv'");
-    }
+inline SequenceReader open_reads(const std::filesystem::path& path, const ReadFiles& files) {
+    return files.archive ? SequenceReader(Input{path, files.archive}) : SequenceReader(path);
 }
 
 }  // namespace detail
@@ -142,7 +130,6 @@ inline std::vector<ReadFiles> group_read_files(std::span<const std::filesystem::
     std::vector<ReadFiles> samples;
     std::unordered_map<std::string, std::pair<std::size_t, detail::ReadFileName>> first_of;
     for (const std::filesystem::path& path : paths) {
-        detail::refuse_packed_format(path);
         const detail::ReadFileName name = detail::parse_read_file_name(path);
         const auto [entry, is_new] = first_of.try_emplace(name.sample, samples.size(), name);
         if (is_new) {
@@ -167,14 +154,14 @@ inline std::vector<ReadFiles> group_read_files(std::span<const std::filesystem::
 /// two files hold the same reads in the same order.
 inline Sample read_sample(const ReadFiles& files) {
     SampleBuilder builder(files.sample);
-    SequenceReader forward(files.forward);
+    SequenceReader forward = detail::open_reads(files.forward, files);
     SequenceRecord read;
     if (files.reverse.empty()) {
         while (forward.next(read)) builder.add(read.id, read.bases.text(), detail::split_size(forward, read).second);
         return std::move(builder).finish();
     }
 
-    SequenceReader reverse(files.reverse);
+    SequenceReader reverse = detail::open_reads(files.reverse, files);
     SequenceRecord mate;
     const auto without_mate = [](const SequenceReader& other) {
         return fmt::format("this read has no mate: {} ends before it", other.name());

@@ -1,10 +1,13 @@
 // Samples from read files, a manifest or a count table, one at a time.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include <dnavit/bio/sample.hpp>
@@ -17,7 +20,7 @@ namespace dnavit {
 
 /// Where samples come from: exactly one of `reads`, `manifest` and `table`.
 struct SampleSource {
-    std::vector<std::filesystem::path> reads{};  ///< one file a sample, or an R1 and an R2 file; "-" is standard input
+    std::vector<std::filesystem::path> reads{};  ///< a sample each, or R1 and R2, or demultiplexed artifacts
     std::filesystem::path manifest{};
     std::filesystem::path table{};
     std::filesystem::path sequences{};  ///< of the table's features, unless those are named by their sequences
@@ -41,10 +44,10 @@ public:
             ids_ = table_.emplace(read_count_table(source.table, source.sequences)).samples;
             return;
         }
-        read_files_ = source.manifest.empty() ? group_read_files(source.reads) : read_manifest(source.manifest);
+        read_files_ = source.manifest.empty() ? find_samples(source.reads) : read_manifest(source.manifest);
         for (const ReadFiles& sample : read_files_) {
             ids_.push_back(sample.sample);
-            if (source.manifest.empty()) continue;
+            if (source.manifest.empty() || sample.archive) continue;
             files_.push_back(sample.forward);
             if (!sample.reverse.empty()) files_.push_back(sample.reverse);
         }
@@ -71,6 +74,25 @@ public:
     }
 
 private:
+    /// The samples of plain files, then those of each demultiplexed artifact.
+    static std::vector<ReadFiles> find_samples(std::vector<std::filesystem::path> paths) {
+        const auto artifacts = std::ranges::stable_partition(paths, [](const std::filesystem::path& path) {
+            const std::optional<Artifact> artifact = Artifact::open(path);
+            return !artifact || !artifact->holds(Content::reads);
+        });
+        std::vector<ReadFiles> samples = group_read_files({paths.begin(), artifacts.begin()});
+        std::unordered_set<std::string> ids;
+        for (const ReadFiles& files : samples) ids.insert(files.sample);
+        for (const std::filesystem::path& path : artifacts) {
+            for (ReadFiles& files : read_manifest(path)) {
+                if (!ids.insert(files.sample).second)
+                    throw InputError(path.string(), fmt::format("another input has the sample '{}' too", files.sample));
+                samples.push_back(std::move(files));
+            }
+        }
+        return samples;
+    }
+
     std::vector<std::filesystem::path> files_;
     std::vector<std::string> ids_;
     std::vector<ReadFiles> read_files_;

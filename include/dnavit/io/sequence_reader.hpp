@@ -13,6 +13,7 @@
 #include <dnavit/bio/packed_sequence.hpp>
 #include <dnavit/core/error.hpp>
 #include <dnavit/core/scalar.hpp>
+#include <dnavit/io/artifact.hpp>
 #include <dnavit/io/line_reader.hpp>
 
 namespace dnavit {
@@ -32,8 +33,9 @@ public:
     /// The longest header line, in bytes.
     static constexpr std::size_t header_limit = std::size_t{1} << 20U;
 
-    /// "-" is standard input.
-    explicit SequenceReader(const std::filesystem::path& path) : lines_(path) {}
+    /// "-" is standard input. A QIIME 2 artifact stands for the one file of sequences in it.
+    explicit SequenceReader(const std::filesystem::path& path) : lines_(find_input(path, Content::sequences)) {}
+    explicit SequenceReader(const Input& input) : lines_(input) {}
 
     /// The file as messages call it.
     const std::string& name() const { return lines_.name(); }

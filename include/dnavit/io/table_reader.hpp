@@ -79,7 +79,8 @@ public:
     static constexpr std::size_t row_limit = std::size_t{1} << 26U;
 
     /// "-" is standard input.
-    explicit TableReader(const std::filesystem::path& path) : lines_(path), delimiter_(choose_delimiter()) {}
+    explicit TableReader(const std::filesystem::path& path) : TableReader(Input{path}) {}
+    explicit TableReader(const Input& input) : lines_(input), delimiter_(choose_delimiter()) {}
 
     const std::string& name() const { return lines_.name(); }
     char delimiter() const { return delimiter_; }

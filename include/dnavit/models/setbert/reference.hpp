@@ -74,6 +74,7 @@ inline AmpliconReference make_reference(const LabelledSequences& data, const std
     std::vector<std::vector<std::int32_t>> classes;
     classes.reserve(lineages.size());
     for (const Lineage& lineage : lineages) classes.push_back(taxonomy.find(lineage));
+    taxonomy.copy_taxids(data.taxonomy);
     return {std::move(taxonomy), std::move(amplicons), std::move(classes), std::move(region), counts};
 }
 
