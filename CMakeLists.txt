@@ -8,6 +8,8 @@ option(DNAVIT_PROGRAMS "Build the command-line programs" ${PROJECT_IS_TOP_LEVEL}
 option(DNAVIT_NATIVE "Build the programs, tests and benchmarks for this computer's instruction set" ON)
 option(DNAVIT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
+set(dnavit_MODEL_DIR "${PROJECT_SOURCE_DIR}/examples/models" CACHE INTERNAL "As after find_package(dnavit)")
+
 include(Library)
 include(Cuda)
 

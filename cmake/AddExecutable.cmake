@@ -13,6 +13,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   list(APPEND dnavit_flags -Wno-maybe-uninitialized -Wno-uninitialized -Wno-restrict)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # GCC 12's own std::stable_sort calls a deprecated function, and `omp simd` is a wish that a sanitizer can defeat.
+  list(APPEND dnavit_flags -Wno-deprecated-declarations -Wno-pass-failed)
+endif()
+
 check_cxx_compiler_flag(-march=x86-64-v3 DNAVIT_HAS_X86_64_V3)
 if(DNAVIT_HAS_X86_64_V3)
   set(dnavit_portable_flags -march=x86-64-v3)

@@ -78,11 +78,7 @@ include(headers.cmake)
 include(compile_fail.cmake)
 
 if(DNAVIT_INSTALL)
-  add_test(NAME package COMMAND "${CMAKE_COMMAND}"
-    "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DCONFIG=$<CONFIG>" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
-    "-DGENERATOR=${CMAKE_GENERATOR}" "-DPREFIX_PATH=${CMAKE_PREFIX_PATH}"
-    -P "${CMAKE_CURRENT_SOURCE_DIR}/package/install_and_use.cmake")
-  # Never built here: it puts the consumer on the linter's list.
-  dnavit_add_executable(package_consumer package/consumer.cpp)
-  set_target_properties(package_consumer PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}" install)
+  set_property(TEST package PROPERTY ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+  set_property(TARGET example_classify PROPERTY EXCLUDE_FROM_ALL ON)  # which that test builds
 endif()

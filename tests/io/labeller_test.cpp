@@ -65,7 +65,7 @@ TEST_CASE("taxids give the same lineages before and after NCBI renamed its ranks
     CHECK(labels_from(tagged, {.taxdump = dump}) == expected);
     CHECK_THAT(labels_from(tagged, {.taxdump = dump, .ranks = {"g", "s"}}), StartsWith("g__Gena; s__Gena una:40|"));
 
-    const auto plain = folder.write("b.fa", ">a.1\nA\n>b.1\nC\n>c.1\nG\n>d.1\nT\n");
+    const auto plain = folder.write("plain.fa", ">a.1\nA\n>b.1\nC\n>c.1\nG\n>d.1\nT\n");
     const std::string map =
         GENERATE("a.1\t40\nb.1\t99\nc.1\t10239\n", "My taxids\r\n\r\nTax ID,Seq ID\r\n40.0,a.1\r\n99,b.1\r\n10239,c.1\r\nNA,d.1",
                  "accession\taccession.version\ttaxid\tgi\na\ta.1\t40\t1\nb\tb.1\t99\t2\nc\tc.1\t10239\t3\nz\tz.1\t7\t4\n");

@@ -145,7 +145,7 @@ TEST_CASE("pcvr classify lists windows and splits by taxon") {
     CHECK_THAT(pcvr({"classify", sample_contigs, "--split", folder.path() / "new", "-o",
                      folder.path() / "new" / "d__Bacteria.fasta"})
                    .err,
-               ContainsSubstring("only its bins"));
+               ContainsSubstring("another output's own folder"));
     CHECK_THAT(pcvr({"retrieve", sample_contigs, "-r", sample_contigs, "-t", sample_lineages, "--save", windows,
                      "--html", windows})
                    .err,

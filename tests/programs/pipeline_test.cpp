@@ -32,6 +32,7 @@ TEST_CASE_METHOD(TinyStudy, "taxids of a taxdump reach the model, its reports an
 TEST_CASE_METHOD(TinyStudy, "each sample of a table gets its own reports, which count reads", "[pipeline]") {
     const std::string classify = classify_tiny_table;
     expect(2, "several samples need a new folder", classify + "--kraken-report report");
+    create_directory(path() / "out");
     expect(1, "another output's own folder", classify + "--krona out/ -o out/../out/calls.tsv");
     expect(0, "are synthetic", classify + "--kraken-report out/ --krona out/ --cami bins");
     const CountTable table = read_count_table(path() / "counts.tsv", path() / "sequences.fasta");

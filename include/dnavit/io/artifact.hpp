@@ -69,7 +69,7 @@ public:
         const Kind* kind = find_kind(content);
         if (kind == nullptr) {
             throw InputError(archive_->name(), fmt::format("this artifact has the type {}, but {} is needed here",
-                                                           type_, types_of(content)));
+                                                           type_, std::ranges::find(kinds, content, &Kind::content)->type));
         }
         std::vector<Input> found;
         for (const std::string& member : archive_->members()) {
@@ -89,6 +89,7 @@ private:
         std::string_view file_ending;
     };
 
+    /// The usual type of each content comes first.
     static constexpr auto kinds = std::to_array<Kind>({
         {Content::sequences, "FeatureData[Sequence]", ".fasta"},
         {Content::sequences, "FeatureData[RNASequence]", ".fasta"},
@@ -133,14 +134,6 @@ private:
         text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t'\"")));
         const std::string type(text.substr(0, text.find_first_of(" \t'\"%]")));
         return type.find('[') == std::string::npos ? type : type + ']';
-    }
-
-    static std::string types_of(Content content) {
-        std::string text;
-        for (const Kind& kind : kinds) {
-            if (kind.content == content) text.append(text.empty() ? "" : " or ").append(kind.type);
-        }
-        return text;
     }
 
     [[nodiscard]] const Kind* find_kind(Content content) const {

@@ -106,7 +106,7 @@ inline CountTable counts_of_biom(BiomMatrix matrix, const KnownFeatures& known) 
 
     CountTable table{std::move(matrix.columns), std::move(matrix.rows), {}, {}};
     table.cells.resize(table.samples.size());
-    std::ranges::stable_sort(matrix.entries, {}, &BiomMatrix::Entry::row);
+    std::ranges::sort(matrix.entries, {}, &BiomMatrix::Entry::row);
     for (const auto& [feature, sample, value] : matrix.entries) {
         std::vector<CountTable::Cell>& cells = table.cells[sample];
         const std::string fault = !cells.empty() && cells.back().feature == feature ? "is its second" : count_fault(value);

@@ -150,7 +150,7 @@ private:
                            .set_size = json.at("set_size"),
                            .profile_share = json.at("profile_share"),
                            .shortest_reads = json.at("shortest_reads"),
-                           .longest_reads = json.at("longest_reads"),
+                           .longest_reads = whole_at<std::int32_t>(json, "longest_reads"),
                            .number_mean = json.at("number_mean"),
                            .number_deviation = json.at("number_deviation")};
         spec.check();
