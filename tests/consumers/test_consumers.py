@@ -48,10 +48,11 @@ def outputs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def study(outputs):
-    """Twelve samples as QIIME 2's artifacts: each real sample's reads, dealt into six."""
+    """Twelve samples as QIIME 2's artifacts: each real sample's reads, dealt into six. The second loses a phylum."""
     counts = {}
     for number, path in enumerate(SAMPLES):
         reads = gzip.decompress(path.read_bytes()).decode().splitlines()[1::2]
+        reads = [read for read in reads if number == 0 or not read.startswith("TACGGAGG")]
         counts |= {f"{number}{part}": Counter(reads[part::6]) for part in range(6)}
     frame = pd.DataFrame(counts).fillna(0)
     Path("reads.fasta").write_text("".join(f">f{i}\n{bases}\n" for i, bases in enumerate(frame.index)))

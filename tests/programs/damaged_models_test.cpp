@@ -84,6 +84,7 @@ TEST_CASE_METHOD(DamagedModel, "sizes that a pcvr model only claims take no memo
          {R"({"taxonomy": {"output_counts": [2, 2, 999996]}})", "but the model needs"},
          {R"({"taxonomy": {"output_counts": [2, 2, 999997]}})", "1000000"},
          {R"({"taxonomy": {"output_counts": [2, 2, 2000000000]}})", "1000000"},
+         {R"({"taxonomy": {"output_counts": [2, 2, 1e95]}})", "'output_counts' holds 1e+95"},
          {R"({"neighbours": [{"outputs": [0, 0, 0], "count": 1000000000}]})", "more references than the file holds"},
          {R"({"training": )" + deep + "}", "nested deeper than the limit"}});
 }

@@ -49,8 +49,8 @@ struct ClassifierSpec {
             const auto prefixes = json.at("ranks").get<RankPrefixes>();
             if (!prefixes.empty()) spec.taxonomy = Taxonomy(prefixes, json.at("lineages").get<std::vector<Lineage>>());
             if (json.contains("taxids")) spec.read_taxids(json.at("taxids"));
-            json.at("output_counts").get_to(spec.layout.sizes);
-            json.at("outputs").get_to(spec.layout.outputs);
+            spec.layout.sizes = whole_at<std::vector<Index>>(json, "output_counts");
+            spec.layout.outputs = whole_at<decltype(spec.layout.outputs)>(json, "outputs");
             spec.layout.check(spec.taxonomy);
         });
         file.read("calibration", [&](const Json& json) {
@@ -78,7 +78,7 @@ struct ClassifierSpec {
     static Calibration calibration_from_json(const Json& json) {
         Calibration calibration{json.at("sharpness").get<std::vector<double>>()};
         for (const Json& fit : json.at("fits")) {
-            calibration.fits.push_back({fit.at("length"), fit.at("weights").get<std::vector<Calibration::Weights>>()});
+            calibration.fits.push_back({whole_at(fit, "length"), fit.at("weights").get<std::vector<Calibration::Weights>>()});
         }
         return calibration;
     }
@@ -96,7 +96,7 @@ private:
     }
 
     void read_taxids(const Json& json) {
-        const auto all = json.get<Taxids>();
+        const auto all = whole<Taxids>(json, "taxids");
         const auto size = [](const std::vector<Taxid>& of_rank) { return of_rank.size(); };
         if (!std::ranges::equal(all, taxids(), {}, size, size)) throw Error("the taxids do not match the taxa");
         for (Index rank = 0; rank < taxonomy.ranks(); ++rank) {

@@ -147,9 +147,9 @@ private:
         const auto number = std::ranges::find(target_kind_names, kind) - target_kind_names.begin();
         if (number == std::ssize(target_kind_names)) throw Error("'{}' is not a kind of target", kind);
         PredictorSpec spec{.target = {static_cast<TargetKind>(number), json.at("column"), json.at("outputs")},
-                           .set_size = json.at("set_size"),
+                           .set_size = whole_at(json, "set_size"),
                            .profile_share = json.at("profile_share"),
-                           .shortest_reads = json.at("shortest_reads"),
+                           .shortest_reads = whole_at<std::int32_t>(json, "shortest_reads"),
                            .longest_reads = whole_at<std::int32_t>(json, "longest_reads"),
                            .number_mean = json.at("number_mean"),
                            .number_deviation = json.at("number_deviation")};
