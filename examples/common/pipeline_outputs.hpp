@@ -46,7 +46,8 @@ public:
         for (Target* target : targets()) {
             if (target->path.empty() || target->file) continue;
             for (const Path& other : files.outputs) require_outside(target->path, other);
-            target->folder = &folders_.try_emplace(weakly_canonical(absolute(target->path)) / "", target->path).first->second;
+            target->folder =
+                &folders_.try_emplace(weakly_canonical(absolute(target->path)) / "", target->path).first->second;
         }
     }
 
@@ -54,8 +55,9 @@ public:
         if (std::ranges::none_of(targets(), &Target::is_open)) return;
         const Index synthetic = formats_.emplace(taxonomy).synthetic_count();
         if (synthetic == 0 || (!lists_records() && !report_.is_open())) return;
-        compute.say("The taxids from {} are synthetic, not NCBI's ({} of this model's taxa); `info --taxdump` lists them",
-                    dnavit::first_synthetic_taxid, synthetic);
+        compute.say(
+            "The taxids from {} are synthetic, not NCBI's ({} of this model's taxa); `info --taxdump` lists them",
+            dnavit::first_synthetic_taxid, synthetic);
     }
 
     void begin(const std::string& sample) {

@@ -16,7 +16,9 @@ struct SampleOptions {
 
     void add_to(CLI::App& command) {
         CLI::Option* reads =
-            command.add_option("reads", source.reads, "FASTQ or FASTA, one file a sample (_R1 and _R2 pair up), or a demultiplexed .qza")
+            command
+                .add_option("reads", source.reads,
+                            "FASTQ or FASTA, one file a sample (_R1 and _R2 pair up), or a demultiplexed .qza")
                 ->type_name("FILE");
         add_named_to(command, reads);
     }
@@ -26,9 +28,10 @@ struct SampleOptions {
         CLI::Option* manifest =
             command.add_option("--manifest", source.manifest, "A table of each sample's read files, as for QIIME 2")
                 ->type_name("FILE");
-        CLI::Option* table = command.add_option("--table", source.table, "Counts of each ASV or OTU in each sample: text, BIOM or .qza")
-                                 ->type_name("FILE")
-                                 ->excludes(manifest);
+        CLI::Option* table =
+            command.add_option("--table", source.table, "Counts of each ASV or OTU in each sample: text, BIOM or .qza")
+                ->type_name("FILE")
+                ->excludes(manifest);
         command
             .add_option("--sequences", source.sequences,
                         "FASTA of the table's features, unless it names them by sequence")

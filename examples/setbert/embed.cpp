@@ -40,10 +40,12 @@ struct Comparison {
 
     void add_options(CLI::App& command) {
         using dnavit::Metric;
-        command.add_option("--distances", distances_path, "Also write the distances between the samples (text or .qza)")
+        command
+            .add_option("--distances", distances_path, "Also write the distances between the samples (text or .qza)")
             ->type_name("FILE");
-        CLI::Option* mds = command.add_option("--mds", mds_path, "Also write coordinates that keep those distances (text or .qza)")
-                               ->type_name("FILE");
+        CLI::Option* mds =
+            command.add_option("--mds", mds_path, "Also write coordinates that keep those distances (text or .qza)")
+                ->type_name("FILE");
         cli::add_choice(
             command, "--metric", metric,
             {{"euclidean", Metric::euclidean}, {"manhattan", Metric::manhattan}, {"cosine", Metric::cosine}},
@@ -69,7 +71,8 @@ struct Comparison {
     }
 
     /// A table, or in an artifact the sections of scikit-bio's ordination format.
-    void write_map(dnavit::ResultFile& output, const dnavit::Axes& axes, const dnavit::DistanceMatrix& distances) const {
+    void write_map(dnavit::ResultFile& output, const dnavit::Axes& axes,
+                   const dnavit::DistanceMatrix& distances) const {
         if (!output.is_artifact()) {
             output.write("sample-id");
             for (cli::Index axis = 1; axis <= dimensions; ++axis) output.write(fmt::format("\tMDS{}", axis));

@@ -41,7 +41,9 @@ def rows(path):
 def outputs(tmp_path_factory):
     os.chdir(tmp_path_factory.mktemp("outputs"))
     for program, inputs in (("pcvr", [DATA / "contigs.fasta.gz"]), ("setbert", SAMPLES)):
-        folders = [word for option in ("--kraken-report", "--kraken-output", "--krona") for word in (option, program + "/")]
+        folders = [
+            word for option in ("--kraken-report", "--kraken-output", "--krona") for word in (option, program + "/")
+        ]
         run(program, "classify", *inputs, "-o", f"{program}.tsv", *folders)
         run(program, "info", "--taxdump", f"{program}-taxdump")
 
@@ -87,7 +89,17 @@ def test_taxpasta_resolves_every_taxid(program, sample):
 
 @each_sample
 def test_multiqc_counts_the_phyla(program, sample):
-    run("multiqc", program, "--module", "kraken", "--outdir", f"{program}-multiqc", "--force", "--cl-config", "no_version_check: true")
+    run(
+        "multiqc",
+        program,
+        "--module",
+        "kraken",
+        "--outdir",
+        f"{program}-multiqc",
+        "--force",
+        "--cl-config",
+        "no_version_check: true",
+    )
     data = json.loads(Path(f"{program}-multiqc/multiqc_data/multiqc_data.json").read_text())
     plot = data["report_plot_data"]["kraken-topfive-plot"]
     column = plot["samples"][0].index(f"{sample}.kreport")
@@ -118,14 +130,29 @@ def test_qiime_takes_taxonomies(study):
 
 
 def test_qiime_takes_distances_and_ordinations(study):
-    run("setbert", "embed", "--table", "table.qza", "--sequences", "reads.qza", "--distances", "d.qza", "--mds", "o.qza", "--dimensions", 11)
+    run(
+        "setbert",
+        "embed",
+        "--table",
+        "table.qza",
+        "--sequences",
+        "reads.qza",
+        "--distances",
+        "d.qza",
+        "--mds",
+        "o.qza",
+        "--dimensions",
+        11,
+    )
     for name in ("d.qza", "o.qza"):
         qiime("tools", "validate", name)
     distances = qiime2.Artifact.load("d.qza").view(DistanceMatrix)
     ordination = qiime2.Artifact.load("o.qza").view(OrdinationResults)
     assert distances.ids == tuple(ordination.samples.index) == tuple(study.ids())
     points = ordination.samples.values
-    assert np.linalg.norm(points[:, None] - points, axis=2) == pytest.approx(distances.data, abs=1e-3 * distances.data.max())
+    assert np.linalg.norm(points[:, None] - points, axis=2) == pytest.approx(
+        distances.data, abs=1e-3 * distances.data.max()
+    )
     assert ordination.proportion_explained.sum() == pytest.approx(1, abs=1e-3)
 
 
@@ -133,10 +160,23 @@ def test_the_plugin_runs_every_action(study):
     samples = "--i-table", "table.qza", "--i-reads", "reads.qza"
     reference = "--i-reference-reads", "reads.qza", "--i-reference-taxonomy", "taxonomy.qza"
     qiime("setbert", "classify", *samples, "--o-classification", "calls.qza")
-    assert qiime2.Artifact.load("calls.qza").view(pd.Series).equals(qiime2.Artifact.load("taxonomy.qza").view(pd.Series))
+    assert (
+        qiime2.Artifact.load("calls.qza").view(pd.Series).equals(qiime2.Artifact.load("taxonomy.qza").view(pd.Series))
+    )
 
     qiime("setbert", "pretrain", *reference, "--p-steps", 2, "--o-backbone", "backbone.qza")
-    qiime("setbert", "train", *reference, *samples, "--i-model", "backbone.qza", "--p-steps", 60, "--o-classifier", "own.qza")
+    qiime(
+        "setbert",
+        "train",
+        *reference,
+        *samples,
+        "--i-model",
+        "backbone.qza",
+        "--p-steps",
+        60,
+        "--o-classifier",
+        "own.qza",
+    )
     qiime("setbert", "classify", *samples, "--i-model", "own.qza", "--o-classification", "own-calls.qza")
     assert qiime2.Artifact.load("own-calls.qza").view(pd.Series).str.startswith("d__Bacteria").mean() > 0.9
 

@@ -40,7 +40,8 @@ TEST_CASE("a header's ranks do not shift, and a description is no lineage", "[io
     CHECK(lineage_in_header("Bacteria;Pa;") == "=d__Bacteria; p__Pa");
     CHECK(lineage_in_header("s;tax=d:Bacteria,g:Gena, the lesser;") ==
           "s=d__Bacteria; p__; c__; o__; f__; g__Gena, the lesser");
-    CHECK(lineage_in_header("A1.1.99 Bacteria;Pa;uncultured;Oales;soil") == "A1.1.99=d__Bacteria; p__Pa; c__; o__Oales");
+    CHECK(lineage_in_header("A1.1.99 Bacteria;Pa;uncultured;Oales;soil") ==
+          "A1.1.99=d__Bacteria; p__Pa; c__; o__Oales");
     CHECK(lineage_in_header("A1.1.99 Eukaryota;Amorphea;Obazoa;Homo sapiens") == "A1.1.99=d__Eukaryota");
     CHECK(lineage_in_header("s Escherichia coli; partial; 16S") == "none");
     CHECK(lineage_in_header("contig_old__1") == "none");
@@ -60,15 +61,16 @@ TEST_CASE("headers label records, and those without a lineage are counted", "[io
 TEST_CASE("taxids give the same lineages before and after NCBI renamed its ranks", "[io]") {
     const ScratchFolder folder;
     const auto dump = write_taxdump(folder, GENERATE(false, true));
-    const std::string expected = "d__Bacteria; p__Pa; g__Gena:30|d__Bacteria; p__Pa; g__Gena:30|d__Viruses:10239|1 without";
+    const std::string expected =
+        "d__Bacteria; p__Pa; g__Gena:30|d__Bacteria; p__Pa; g__Gena:30|d__Viruses:10239|1 without";
     const auto tagged = folder.write("a.fa", ">a|kraken:taxid|40\nA\n>b [taxid=99]\nC\n>c TaxID:10239\nG\n>d\nT\n");
     CHECK(labels_from(tagged, {.taxdump = dump}) == expected);
     CHECK_THAT(labels_from(tagged, {.taxdump = dump, .ranks = {"g", "s"}}), StartsWith("g__Gena; s__Gena una:40|"));
 
     const auto plain = folder.write("plain.fa", ">a.1\nA\n>b.1\nC\n>c.1\nG\n>d.1\nT\n");
-    const std::string map =
-        GENERATE("a.1\t40\nb.1\t99\nc.1\t10239\n", "My taxids\r\n\r\nTax ID,Seq ID\r\n40.0,a.1\r\n99,b.1\r\n10239,c.1\r\nNA,d.1",
-                 "accession\taccession.version\ttaxid\tgi\na\ta.1\t40\t1\nb\tb.1\t99\t2\nc\tc.1\t10239\t3\nz\tz.1\t7\t4\n");
+    const std::string map = GENERATE(
+        "a.1\t40\nb.1\t99\nc.1\t10239\n", "My taxids\r\n\r\nTax ID,Seq ID\r\n40.0,a.1\r\n99,b.1\r\n10239,c.1\r\nNA,d.1",
+        "accession\taccession.version\ttaxid\tgi\na\ta.1\t40\t1\nb\tb.1\t99\t2\nc\tc.1\t10239\t3\nz\tz.1\t7\t4\n");
     CHECK(labels_from(plain, {folder.write("map", map), dump}) == expected);
 }
 
@@ -82,7 +84,8 @@ TEST_CASE("faults of a taxid map or a taxdump name their place", "[io]") {
     CHECK_THROWS_WITH(with_map("a\td__A\n"), ContainsSubstring("'d__A' is not a taxid"));
     CHECK_THROWS_WITH(with_map("x\t40\n"), ContainsSubstring("whose first id is 'x': 0 of 2 ids match"));
     CHECK_THROWS_WITH(labels_from(fasta, {folder.write("map", "a\t40\n")}), ContainsSubstring("taxids need a taxdump"));
-    CHECK_THROWS_WITH(labels_from(fasta, {.taxdump = dump}), ContainsSubstring("a.fa: record 1, line 1: unknown taxid 7"));
+    CHECK_THROWS_WITH(labels_from(fasta, {.taxdump = dump}),
+                      ContainsSubstring("a.fa: record 1, line 1: unknown taxid 7"));
     CHECK_THROWS_WITH(labels_from(fasta, {.taxdump = folder.path()}), ContainsSubstring("nodes.dmp and names.dmp"));
     folder.write("dump/nodes.dmp", "7\t|\t8\t|\tclade\t|\n8\t|\t7\t|\tclade\t|\n");
     CHECK_THROWS_WITH(labels_from(fasta, {.taxdump = dump}), ContainsSubstring("form a loop"));

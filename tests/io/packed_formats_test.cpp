@@ -15,7 +15,9 @@ struct PackedFiles : ScratchFolder {
         return read_count_table(write("table", bytes), write("fasta", ">f1\nAA\n>f2\nCC\n"));
     }
 
-    [[nodiscard]] CountTable plain_counts() const { return counts_in("#OTU ID\ts1\ts2\tblank\nf1\t5\t0\t0\nf2\t2\t7\t0\n"); }
+    [[nodiscard]] CountTable plain_counts() const {
+        return counts_in("#OTU ID\ts1\ts2\tblank\nf1\t5\t0\t0\nf2\t2\t7\t0\n");
+    }
 
     static std::string biom1(std::string_view type, std::string_view data) {
         return fmt::format(R"({{"data": {}, "matrix_type": "{}", "shape": [2, 3],
@@ -31,7 +33,8 @@ TEST_CASE_METHOD(PackedFiles, "BIOM's JSON gives the counts of the text table", 
     CHECK(counts_in(gzipped("\xef\xbb\xbf\n" + sparse)) == plain_counts());
     CHECK(counts_in(biom1("dense", "[[5, 0, 0], [2, 7, 0]]")) == plain_counts());
 
-    CHECK_THROWS_WITH(counts_in(sparse.substr(0, 99)), ContainsSubstring("table: not a BIOM table: its JSON is cut short"));
+    CHECK_THROWS_WITH(counts_in(sparse.substr(0, 99)),
+                      ContainsSubstring("table: not a BIOM table: its JSON is cut short"));
     CHECK_THROWS_WITH(counts_in(biom1("sparse", "[[2, 0, 1]]")), ContainsSubstring("outside the 2 by 3 table"));
     CHECK_THROWS_WITH(counts_in(biom1("sparse", "[[0, 1, 0.25]]")), ContainsSubstring("'f1' in 's2' is not a whole"));
     CHECK_THROWS_WITH(counts_in(biom1("sparse", "[[0, 1, 1], [0, 1, 2]]")), ContainsSubstring("is its second"));
@@ -54,20 +57,26 @@ TEST_CASE_METHOD(PackedFiles, "BIOM's HDF5 gives the counts of the text table", 
 
 #ifdef DNAVIT_ZIP
 TEST_CASE_METHOD(PackedFiles, "an artifact stands for its content, whatever its name", "[io]") {
-    const auto sequences = write("a", artifact_bytes("FeatureData[Sequence]", {{"dna-sequences.fasta", ">f1\nAA\n>f2\nCC\n"}}));
+    const auto sequences =
+        write("a", artifact_bytes("FeatureData[Sequence]", {{"dna-sequences.fasta", ">f1\nAA\n>f2\nCC\n"}}));
     const std::string table = biom1("dense", "[[5, 0, 0], [2, 7, 0]]");
-    const auto counts = write("b", artifact_bytes("FeatureTable[Frequency % Properties('x')]", {{"feature-table.biom", table}}));
+    const auto counts =
+        write("b", artifact_bytes("FeatureTable[Frequency % Properties('x')]", {{"feature-table.biom", table}}));
     CHECK(read_count_table(counts, sequences) == plain_counts());
-    CHECK_THROWS_WITH(read_lineage_table(counts),
-                      EndsWith("b: this artifact has the type FeatureTable[Frequency], but FeatureData[Taxonomy] is needed here"));
+    CHECK_THROWS_WITH(
+        read_lineage_table(counts),
+        EndsWith("b: this artifact has the type FeatureTable[Frequency], but FeatureData[Taxonomy] is needed here"));
 }
 
 TEST_CASE_METHOD(PackedFiles, "a demultiplexed artifact gives the samples of its manifest", "[io]") {
-    const auto demux = write("demux.qza", artifact_bytes("SampleData[PairedEndSequencesWithQuality]",
-        {{"MANIFEST", "sample-id,filename,direction\n# a remark\n01,a.fastq.gz,forward\n01,b.fastq.gz,reverse\nx_y,c.fastq.gz,forward\n"},
-         {"a.fastq.gz", gzipped("@r\nAACCGGTTACGATC\n+\nIIIIIIIIIIIIII\n")},
-         {"b.fastq.gz", gzipped("@r\nTTGATCGTAACCGG\n+\nIIIIIIIIIIIIII\n")},
-         {"c.fastq.gz", gzipped("")}}));
+    const auto demux = write(
+        "demux.qza", artifact_bytes("SampleData[PairedEndSequencesWithQuality]",
+                                    {{"MANIFEST",
+                                      "sample-id,filename,direction\n# a "
+                                      "remark\n01,a.fastq.gz,forward\n01,b.fastq.gz,reverse\nx_y,c.fastq.gz,forward\n"},
+                                     {"a.fastq.gz", gzipped("@r\nAACCGGTTACGATC\n+\nIIIIIIIIIIIIII\n")},
+                                     {"b.fastq.gz", gzipped("@r\nTTGATCGTAACCGG\n+\nIIIIIIIIIIIIII\n")},
+                                     {"c.fastq.gz", gzipped("")}}));
     const SampleReader reader({.reads = {demux, write("more.fa", "")}});
     CHECK(reader.ids() == std::vector<std::string>{"more", "01", "x_y"});
     CHECK(reader.read(1).sequences == std::vector<std::string>{"AACCGGTTACGATCAA"});

@@ -43,7 +43,8 @@ TEST_CASE("the manual quotes the library's examples", "[docs]") {
 }
 
 TEST_CASE("a program's tutorial runs as it is written", "[docs]") {
-    const auto [program, result] = GENERATE(std::pair("pcvr", "g__Helicobacter"), std::pair("setbert", "sam2F\tcontrol"));
+    const auto [program, result] =
+        GENERATE(std::pair("pcvr", "g__Helicobacter"), std::pair("setbert", "sam2F\tcontrol"));
     const ScratchFolder checkout;
     std::filesystem::create_directory_symlink(DNAVIT_BIN_DIR "/..", checkout.path() / "build");
     std::filesystem::create_directory_symlink(DNAVIT_SOURCE_DIR "/examples", checkout.path() / "examples");

@@ -19,7 +19,9 @@ TEST_CASE_METHOD(TinyStudy, "taxids of a taxdump reach the model, its reports an
     const std::string program = GENERATE("pcvr", "setbert");
     expect(0, "left out 6 records with no lineage in map",
            program + " train sequences.fasta -t map --taxdump dump --steps 0 -o model");
-    expect(0, "", program + " classify sequences.fasta -m model -c 0 --kraken-output lines --kraken-report report --cami bins");
+    expect(
+        0, "",
+        program + " classify sequences.fasta -m model -c 0 --kraken-output lines --kraken-report report --cami bins");
     CHECK_THAT(read("lines"), StartsWith("C\tg0.0\t30\t160\t30:1\n"));
     CHECK_THAT(read("report"), ContainsSubstring("\t0\tD\t2\t  Bacteria\n") && EndsWith("\tG\t30\t      Gena\n"));
     CHECK_THAT(read("bins"), StartsWith("@Version:0.10.0\n@SampleID:sequences\n@@SEQUENCEID\tTAXID\ng0.0\t30\n"));
@@ -46,7 +48,8 @@ TEST_CASE_METHOD(TinyStudy, "each sample of a table gets its own reports, which 
 }
 
 TEST_CASE_METHOD(TinyStudy, "an empty input gives every output, and a bad one none", "[pipeline]") {
-    const std::string outputs = " reads.fq -o calls --kraken-output lines --kraken-report report --krona out/ --cami bins";
+    const std::string outputs =
+        " reads.fq -o calls --kraken-output lines --kraken-report report --krona out/ --cami bins";
     const std::string command = GENERATE("pcvr classify", "setbert classify") + outputs;
     write("reads.fq", "@r\nACGT\n+\nII\n");
     const auto before = snapshot();
@@ -79,7 +82,8 @@ TEST_CASE_METHOD(TinyStudy, "results named .qza are artifacts of their type", "[
 TEST_CASE_METHOD(TinyStudy, "an archive that expands past its limit is refused under a cap on memory", "[faults]") {
     const std::string huge = ">s\n" + std::string(ExpansionLimit::least, 'A');
     write("huge.qza", artifact_bytes("FeatureData[Sequence]", {{"dna-sequences.fasta", huge}}));
-    expect(1, "huge.qza: the archive expands past the limit", "pcvr classify huge.qza --threads 1", mishap::little_memory());
+    expect(1, "huge.qza: the archive expands past the limit", "pcvr classify huge.qza --threads 1",
+           mishap::little_memory());
 }
 #endif
 

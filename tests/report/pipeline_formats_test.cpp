@@ -12,7 +12,8 @@ Taxonomy awkward_taxa() {
     Taxonomy taxa({"d", "p", "g"}, {{"A", "P#1", "Same"}, {"A", "", "Lone"}, {"B", "Q", "Same"}});
     Taxid next = 2;
     for (Index rank = 0; rank < taxa.ranks(); ++rank) {
-        for (Index id = 0; id < taxa.size(rank); ++id) taxa.set_taxid(rank, id, taxa.name(rank, id).empty() ? 0 : next++);
+        for (Index id = 0; id < taxa.size(rank); ++id)
+            taxa.set_taxid(rank, id, taxa.name(rank, id).empty() ? 0 : next++);
     }
     return taxa;
 }

@@ -22,7 +22,10 @@ INPUTS: Described = {
     "reference_taxonomy": (FeatureData[Taxonomy], "Their lineages."),
     "table": (FeatureTable[Frequency], "The count of each feature in each sample."),
     "reads": (FeatureData[Sequence], "The sequence of each feature."),
-    "model": (SetbertModel, "The model to use or to start from. Only `train` has no built-in V4 model to fall back on."),
+    "model": (
+        SetbertModel,
+        "The model to use or to start from. Only `train` has no built-in V4 model to fall back on.",
+    ),
     "taxonomy": (FeatureData[Taxonomy], "The lineage of each feature, instead of the built-in model's calls."),
 }
 PARAMETERS: Described = {

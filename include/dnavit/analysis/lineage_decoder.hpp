@@ -59,7 +59,8 @@ struct OutputLayout {
     }
 
     void check_size() const {
-        if (std::ssize(sizes) > most_ranks) throw Error("a model has at most {} ranks, not {}", most_ranks, sizes.size());
+        if (std::ssize(sizes) > most_ranks)
+            throw Error("a model has at most {} ranks, not {}", most_ranks, sizes.size());
         Index left = most_outputs;
         for (const Index size : sizes) {
             if (size < 1) throw Error("a rank cannot have {} outputs", size);
@@ -243,7 +244,8 @@ public:
                 detail::sum_in_lanes(z.size(), [z](std::size_t at) { return z[at]; }) / static_cast<double>(z.size());
             if (!std::isfinite(mean)) throw Error("the model's output is not a number");
             if (std::ssize(result.path) < rank) continue;
-            const auto [first, last] = taxonomy_->children(rank, rank == 0 ? Taxonomy::no_class : result.path.back().id);
+            const auto [first, last] =
+                taxonomy_->children(rank, rank == 0 ? Taxonomy::no_class : result.path.back().id);
             if (first == last) continue;
             const auto masses = result.masses[rank].begin();
             const auto id = static_cast<std::int32_t>(std::max_element(masses + first, masses + last) - masses);

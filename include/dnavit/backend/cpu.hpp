@@ -10,7 +10,7 @@
 #include <dnavit/backend/cpu/memory.hpp>
 
 #ifdef DNAVIT_ONEDNN
-#include <dnavit/backend/cpu/onednn_gemm.hpp>
+#include <dnavit/backend/cpu/onednn_strip_gemm.hpp>
 #else
 #include <dnavit/backend/cpu/eigen_gemm.hpp>
 #endif
@@ -92,7 +92,9 @@ struct Device {
 
 }  // namespace cpu::inline DNAVIT_ISA
 
-#ifdef DNAVIT_ONEDNN
+#if defined(DNAVIT_ONEDNN) && defined(DNAVIT_SIMD_BF16)
+using Cpu = cpu::Device<float, cpu::StripGemm>;
+#elif defined(DNAVIT_ONEDNN)
 using Cpu = cpu::Device<float, cpu::OneDnnGemm>;
 #else
 using Cpu = cpu::Device<float, cpu::EigenGemm<float>>;

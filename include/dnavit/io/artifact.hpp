@@ -68,8 +68,9 @@ public:
     [[nodiscard]] std::vector<Input> files(Content content) const {
         const Kind* kind = find_kind(content);
         if (kind == nullptr) {
-            throw InputError(archive_->name(), fmt::format("this artifact has the type {}, but {} is needed here",
-                                                           type_, std::ranges::find(kinds, content, &Kind::content)->type));
+            throw InputError(archive_->name(),
+                             fmt::format("this artifact has the type {}, but {} is needed here", type_,
+                                         std::ranges::find(kinds, content, &Kind::content)->type));
         }
         std::vector<Input> found;
         for (const std::string& member : archive_->members()) {
@@ -157,7 +158,8 @@ inline std::vector<Input> find_inputs(const std::filesystem::path& path, Content
 /// For content that is one file.
 inline Input find_input(const std::filesystem::path& path, Content content) {
     const std::vector<Input> inputs = find_inputs(path, content);
-    if (inputs.size() > 1) throw InputError(path.string(), "the artifact holds several samples, but one file is needed here");
+    if (inputs.size() > 1)
+        throw InputError(path.string(), "the artifact holds several samples, but one file is needed here");
     return inputs.front();
 }
 

@@ -78,7 +78,8 @@ inline bool is_annotation(std::string_view heading) {
 inline std::string count_fault(double value) {
     if (value < 0) return "is negative";
     if (value != std::floor(value)) return "is not a whole number: give counts of reads, not shares";
-    return value > SampleBuilder::count_limit ? fmt::format("is above the limit of {}", SampleBuilder::count_limit) : "";
+    return value > SampleBuilder::count_limit ? fmt::format("is above the limit of {}", SampleBuilder::count_limit)
+                                              : "";
 }
 
 inline void check_biom_ids(const BiomMatrix& matrix, const std::vector<std::string>& ids, std::string_view kind) {
@@ -109,7 +110,8 @@ inline CountTable counts_of_biom(BiomMatrix matrix, const KnownFeatures& known) 
     std::ranges::sort(matrix.entries, {}, &BiomMatrix::Entry::row);
     for (const auto& [feature, sample, value] : matrix.entries) {
         std::vector<CountTable::Cell>& cells = table.cells[sample];
-        const std::string fault = !cells.empty() && cells.back().feature == feature ? "is its second" : count_fault(value);
+        const std::string fault =
+            !cells.empty() && cells.back().feature == feature ? "is its second" : count_fault(value);
         if (!fault.empty()) {
             throw InputError(matrix.name, fmt::format("the count {} of '{}' in '{}' {}", value, table.features[feature],
                                                       table.samples[sample], fault));

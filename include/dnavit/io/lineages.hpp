@@ -108,7 +108,8 @@ inline Lineage parse_lineage(std::string_view text) {
             throw Error("'{}' lies below the species: give the ranks prefixes, such as p__ and g__", name);
         }
         if (*rank < lineage.size()) throw Error("the rank of '{}__{}' is repeated or out of order", prefix, name);
-        if (*rank == 0 && detail::is_number(name)) throw Error("'{}' is a number, not a lineage of names: taxids need a taxdump", name);
+        if (*rank == 0 && detail::is_number(name))
+            throw Error("'{}' is a number, not a lineage of names: taxids need a taxdump", name);
         lineage.resize(*rank);
         lineage.emplace_back(is_named ? name : "");
     }

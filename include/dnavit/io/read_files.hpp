@@ -25,7 +25,7 @@ namespace dnavit {
 struct ReadFiles {
     std::string sample;
     std::filesystem::path forward;
-    std::filesystem::path reverse;  ///< empty for single reads
+    std::filesystem::path reverse;                     ///< empty for single reads
     std::shared_ptr<const Archive> archive = nullptr;  ///< if the two are members of one
 
     bool operator==(const ReadFiles&) const = default;

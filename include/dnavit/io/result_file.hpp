@@ -68,7 +68,8 @@ public:
             check(std::fflush(text_.get()) == 0);
             std::rewind(text_.get());
             const std::string uuid = random_uuid();
-            const std::string metadata = fmt::format("uuid: {}\ntype: {}\nformat: {}\n", uuid, type_.type, type_.format);
+            const std::string metadata =
+                fmt::format("uuid: {}\ntype: {}\nformat: {}\n", uuid, type_.type, type_.format);
             ZipWriter zip;
             zip.add(uuid + "/VERSION", "QIIME 2\narchive: 0\nframework: 2.0.5\n");
             zip.add(uuid + "/metadata.yaml", metadata);

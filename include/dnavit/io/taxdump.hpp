@@ -151,7 +151,8 @@ private:
     }
 
     void read_nodes() {
-        read_rows("nodes.dmp", 3, [this](Row row) { nodes_.push_back({id(row[0]), id(row[1]), 0, chosen_rank(row[2])}); });
+        read_rows("nodes.dmp", 3,
+                  [this](Row row) { nodes_.push_back({id(row[0]), id(row[1]), 0, chosen_rank(row[2])}); });
         if (!std::ranges::is_sorted(nodes_, {}, &Node::taxid)) std::ranges::sort(nodes_, {}, &Node::taxid);
         const auto twice = std::ranges::adjacent_find(nodes_, {}, &Node::taxid);
         if (twice != nodes_.end()) throw InputError(name_, fmt::format("nodes.dmp has {} twice", twice->taxid));

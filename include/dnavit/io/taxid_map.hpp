@@ -80,8 +80,9 @@ inline TaxidMap read_taxid_map(const std::filesystem::path& path,
                                const std::function<bool(const std::string&)>& is_wanted = {}) {
     using detail::TaxidColumns;
     TableReader reader(path);
-    const std::optional<TableRow> header = reader.read_header(
-        [](const TableRow& row) { return row.width() > 1 && std::ranges::any_of(row.cells, TaxidColumns::is_taxid_heading); });
+    const std::optional<TableRow> header = reader.read_header([](const TableRow& row) {
+        return row.width() > 1 && std::ranges::any_of(row.cells, TaxidColumns::is_taxid_heading);
+    });
     TaxidMap map{reader.name(), {}, {}};
     TableRow row;
     bool has_row = reader.next(row);
@@ -93,7 +94,8 @@ inline TaxidMap read_taxid_map(const std::filesystem::path& path,
     map.first_id = row[columns.ids.back()];
 
     const auto add = [&](const std::string& id) {
-        if (row.cells.size() == 1) reader.refuse(row.line, "the row has one column, but needs an id, a tab and a taxid");
+        if (row.cells.size() == 1)
+            reader.refuse(row.line, "the row has one column, but needs an id, a tab and a taxid");
         std::string_view cell = row[columns.taxid];
         if (cell.ends_with(".0")) cell.remove_suffix(2);  // pandas, in a column with a gap
         const std::optional<std::uint32_t> taxid = detail::is_placeholder(cell) ? 0 : parse_taxid(cell);

@@ -78,7 +78,8 @@ struct ClassifierSpec {
     static Calibration calibration_from_json(const Json& json) {
         Calibration calibration{json.at("sharpness").get<std::vector<double>>()};
         for (const Json& fit : json.at("fits")) {
-            calibration.fits.push_back({whole_at(fit, "length"), fit.at("weights").get<std::vector<Calibration::Weights>>()});
+            calibration.fits.push_back(
+                {whole_at(fit, "length"), fit.at("weights").get<std::vector<Calibration::Weights>>()});
         }
         return calibration;
     }

@@ -54,7 +54,8 @@ public:
     [[nodiscard]] std::string kraken_report(const Composition& counts) const {
         const double percent = 100 / static_cast<double>(std::max<Index>(counts.total(), 1));
         std::string text;
-        const auto add_row = [&](Index clade, Index direct, char code, Taxid number, std::string_view name, Index depth) {
+        const auto add_row = [&](Index clade, Index direct, char code, Taxid number, std::string_view name,
+                                 Index depth) {
             fmt::format_to(std::back_inserter(text), "{:6.2f}\t{}\t{}\t{}\t{}\t{}{}\n",
                            percent * static_cast<double>(clade), clade, direct, code, number,
                            std::string(2 * depth, ' '), name);
@@ -86,7 +87,8 @@ public:
     /// `sample` may hold only letters, digits, '.' and '_'.
     [[nodiscard]] std::string cami_header(std::string_view sample) const {
         const std::string remark = fmt::format("# Taxids from {} are synthetic, not NCBI's.\n", first_synthetic_taxid);
-        return fmt::format("{}@Version:0.10.0\n@SampleID:{}\n@@SEQUENCEID\tTAXID\n", synthetic_ > 0 ? remark : "", sample);
+        return fmt::format("{}@Version:0.10.0\n@SampleID:{}\n@@SEQUENCEID\tTAXID\n", synthetic_ > 0 ? remark : "",
+                           sample);
     }
 
     /// Empty for a call that is Unassigned.

@@ -83,6 +83,11 @@ inline void quantise_rows(const Matrix& a, std::uint8_t* levels, RowRange* range
     });
 }
 
+/// A product of levels as the product of the values. `steps` and `sums` are its columns' WeightScales.
+DNAVIT_KERNEL Simd dequantised(Simd product, RowRange range, Simd steps, Simd sums) {
+    return (product * range.step * steps) + (sums * range.low);
+}
+
 /// Turns products of levels, as floats, into the result. `products` may be the epilogue's output.
 inline void dequantise(const float* products, Index rows, Index columns, const RowRange* ranges,
                        const WeightScales& scales, const Epilogue<float>& epilogue) {
@@ -93,7 +98,7 @@ inline void dequantise(const float* products, Index rows, Index columns, const R
         const float* in = products + (row * columns);
         float* out = epilogue.out + (row * columns);
         team.each([&](auto at) {
-            Simd y = (at.load(in) * range.step * at.load(steps)) + (at.load(sums) * range.low);
+            Simd y = dequantised(at.load(in), range, at.load(steps), at.load(sums));
             if (epilogue.bias) y = y + at.load(epilogue.bias);
             at.store(out, epilogue.accumulate ? y + at.load(out) : y);
         });

@@ -76,7 +76,8 @@ public:
 
     BiomMatrix finish() && {
         if (!has_data_) refuse("it has no 'data'");
-        if (shape_ != std::vector{static_cast<double>(matrix_.rows.size()), static_cast<double>(matrix_.columns.size())})
+        if (shape_ !=
+            std::vector{static_cast<double>(matrix_.rows.size()), static_cast<double>(matrix_.columns.size())})
             refuse("its 'shape' is not the number of its 'rows' and 'columns'");
         if (matrix_type_ == "sparse") {
             if (lists_ > 0 && width_ != 3) refuse("each list of sparse 'data' must hold a row, a column and a count");
@@ -121,7 +122,9 @@ private:
         return true;
     }
 
-    [[noreturn]] void refuse(std::string_view cause) const { throw InputError(matrix_.name, "not a BIOM table", cause); }
+    [[noreturn]] void refuse(std::string_view cause) const {
+        throw InputError(matrix_.name, "not a BIOM table", cause);
+    }
 
     BiomMatrix matrix_;
     std::size_t depth_ = 0;
