@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from conan import ConanFile
 from conan.tools.build import check_min_cppstd
@@ -22,7 +22,7 @@ class Dnavit(ConanFile):
     generators = "CMakeDeps"
     exports_sources = ("CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "examples/*")
     no_copy_source = True
-    options: ClassVar = {name: [True, False] for name in ("programs", *(f"with_{one}" for one in COMPONENTS))}
+    options: ClassVar[Any] = {name: [True, False] for name in ("programs", *(f"with_{one}" for one in COMPONENTS))}
     default_options: ClassVar = dict.fromkeys(options, False)
     options_description: ClassVar = {"with_onednn": "oneDNN must be on the system, since ConanCenter lacks it"}
 

@@ -65,6 +65,12 @@ struct Train {
             ->check(cli::between(0, 1));
     }
 
+    [[nodiscard]] dnavit::PcvrConfig new_config(const dnavit::Taxonomy& taxonomy) const {
+        dnavit::PcvrConfig preset = dnavit::pcvr_preset(training.preset);
+        preset.head = suitable_head(preset.head, taxonomy);
+        return variant.of(preset);
+    }
+
     [[nodiscard]] dnavit::PcvrRecipe recipe(const dnavit::PcvrConfig& config) const {
         auto chosen = training.applied_to(dnavit::PcvrRecipe::of(config, !training.init.empty()));
         chosen.calibrate = !no_calibration;
@@ -85,9 +91,8 @@ struct Train {
         device.open(ranks.local_rank());
 
         const dnavit::LabelledSequences data = labels.read(sequences, ranks.rank() == 0);
-        const auto model = training.init.empty()
-                               ? device.make(variant.of(dnavit::pcvr_preset(training.preset)), data.taxonomy)
-                               : device.make(training.init, data.taxonomy, variant.head);
+        const auto model = training.init.empty() ? device.make(new_config(data.taxonomy), data.taxonomy)
+                                                 : device.make(training.init, data.taxonomy, variant.head);
         if (ranks.rank() == 0) warn_of_unusable(data, model->spec().config);
         const cli::Index last = data.taxonomy.ranks() - 1;
         training.compute.say("Training on {}; {} classes: {} ({})", cli::count_of(std::ssize(data.records), "record"),

@@ -3,6 +3,7 @@
 
 #include <dnavit/analysis/cross_validation.hpp>
 #include <dnavit/analysis/prediction_table.hpp>
+#include <dnavit/models/setbert/length_cut.hpp>
 #include <dnavit/report/prediction_figures.hpp>
 
 #include "common/training.hpp"
@@ -117,33 +118,6 @@ struct Fit {
                   ids.size() == 1 ? "" : " and others");
     }
 
-    /// Samples of longer reads hold k-mers that the others lack, so a model would tell runs apart, not communities.
-    void cut_to_one_length(const dnavit::SampleReader& reader, std::span<dnavit::SampleDigest> digests) const {
-        const dnavit::SampleDigest shortest = std::ranges::min(digests, {}, [](const dnavit::SampleDigest& digest) {
-            return std::pair(digest.reads == 0, digest.read_length);
-        });
-        dnavit::PredictorSpec cutting = spec;
-        cutting.longest_reads = shortest.read_length;
-        std::vector<cli::Index> longer;
-        for (cli::Index index = 0; index < std::ssize(digests); ++index) {
-            if (20 * digests[index].read_length > 21 * shortest.read_length) longer.push_back(index);
-        }
-        dnavit::run_tasks(dnavit::available_threads(), std::ssize(longer), [&](cli::Index place) {
-            dnavit::SampleDigest& digest = digests[longer[place]];
-            dnavit::Sample sample = reader.read(longer[place]);
-            cutting.prepare(sample);
-            if (sample.total() != digest.reads) {
-                throw dnavit::Error("the reads of '{}' must be read again to be cut, so they cannot come from a pipe",
-                                    digest.id);
-            }
-            digest = dnavit::SampleDigest::of(sample, spec.set_size);
-        });
-        if (!longer.empty() && speaks) {
-            cli::warn("cut the reads of {} to {} bases, as long as those of '{}'",
-                      cli::count_of(std::ssize(longer), "sample"), shortest.read_length, shortest.id);
-        }
-    }
-
     [[nodiscard]] Study read_study(const dnavit::SampleReader& reader, const dnavit::Metadata& metadata) const {
         const std::vector<std::string>& ids = reader.ids();
         metadata.require_some_of(ids);
@@ -158,7 +132,12 @@ struct Fit {
             if (speaks && sample.total() > 0) warn_of_lost_reads(sample);
             digests[index] = dnavit::SampleDigest::of(sample, spec.set_size);
         });
-        cut_to_one_length(reader, digests);
+        const dnavit::LengthCut cut =
+            cut_to_one_length(digests, spec, [&](cli::Index index) { return reader.read(index); });
+        if (cut.samples > 0 && speaks) {
+            cli::warn("cut the reads of {} to {} bases, as long as those of '{}'", cli::count_of(cut.samples, "sample"),
+                      cut.length, cut.shortest);
+        }
         Study study;
         std::vector<std::string> unlisted;
         std::vector<std::string> without_value;

@@ -51,7 +51,7 @@ TEST_CASE("a sample's prior follows Bayes's rule, and no read hears its own vote
     vote(masses_of(0, 1, 0), SamplePrior::concentration / 2);  // triples the prior of B
     const LineageMasses swayed = posterior(torn, 1000);
     CHECK_THAT(swayed[1], Catch::Matchers::Approx(std::vector{0.5 / 1.6, 0.9 / 1.6, 0.1 / 1.6}));
-    CHECK_THAT(swayed[0], Catch::Matchers::Approx(std::vector{0, 0, 0.1 / 1.6}));
+    CHECK_THAT(swayed[0], Catch::Matchers::Approx(std::vector{0.0, 0.0, 0.1 / 1.6}));
 }
 
 TEST_CASE("clear evidence wins against a sample that was expected to lack its taxon") {

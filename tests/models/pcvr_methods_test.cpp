@@ -10,6 +10,17 @@
 namespace dnavit::test {
 namespace {
 
+TEST_CASE("a taxonomy too large for the chained head gets the top-down one") {
+    const auto with_genera = [](std::size_t genera) {
+        std::vector<Lineage> lineages(genera);
+        for (std::size_t id = 0; id < genera; ++id) lineages[id] = {std::to_string(id / 10), std::to_string(id)};
+        return Taxonomy({"f", "g"}, lineages);
+    };
+    CHECK(suitable_head(HeadKind::chained, with_genera(10'000)) == HeadKind::chained);
+    CHECK(suitable_head(HeadKind::chained, with_genera(10'010)) == HeadKind::top_down);
+    CHECK(suitable_head(HeadKind::flat, with_genera(10'010)) == HeadKind::flat);
+}
+
 TEST_CASE("the autoencoders of the paper have the published sizes") {
     const auto [preset, count] = GENERATE(std::pair{"base", 110'775'568}, std::pair{"large", 328'183'312});
     PcvrMae<Cpu> model(pcvr_preset(preset), Masking::of(pcvr_preset(preset)));

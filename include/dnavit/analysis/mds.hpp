@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <dnavit/analysis/lanes.hpp>
 #include <dnavit/core/parallel.hpp>
 #include <dnavit/core/random.hpp>
 
@@ -95,13 +96,36 @@ inline double dominant_axis(const DistanceMatrix& distances, const Axes& found, 
         if (length == 0) return 0;
         std::ranges::transform(next, v.begin(), [length](double x) { return x / length; });
         run_tasks(available_threads(), distances.size(), [&](Index i) {
-            next[i] = std::inner_product(v.begin(), v.end(), distances[i].begin(), shift * v[i], std::plus(),
-                                         [](double x, double d) { return -x * d * d / 2; });
+            const std::span<const float> row = distances[i];
+            next[i] =
+                (shift * v[i]) - (sum_in_lanes(v.size(), [&](std::size_t j) { return v[j] * row[j] * row[j]; }) / 2);
         });
         const double before = std::exchange(value, inner(v, next) - shift);
         if (std::abs(value - before) <= 1e-12 * std::abs(value)) break;
     }
     return value;
+}
+
+/// One point's part of a step of SMACOF, from `axes` into `moved`. Returns the summed squared errors of its distances.
+inline double move_point(Index point, std::span<const float> wanted, const Axes& axes, Axes& moved) {
+    const std::size_t count = wanted.size();
+    std::vector<double> apart(count);
+    for (const std::vector<double>& axis : axes) {
+        const double own = axis[point];
+        for (std::size_t j = 0; j < count; ++j) apart[j] += (own - axis[j]) * (own - axis[j]);
+    }
+    for (double& square : apart) square = std::sqrt(square);
+    const double error =
+        sum_in_lanes(count, [&](std::size_t j) { return (apart[j] - wanted[j]) * (apart[j] - wanted[j]); });
+    // Points that coincide pull by a zero difference, so their ratio need only be finite.
+    std::vector<double>& ratios = apart;
+    for (std::size_t j = 0; j < count; ++j) ratios[j] = wanted[j] / (apart[j] + 1e-200);
+    for (std::size_t k = 0; k < axes.size(); ++k) {
+        const std::vector<double>& axis = axes[k];
+        const auto pull = [&, own = axis[point]](std::size_t j) { return ratios[j] * (own - axis[j]); };
+        moved[k][point] = sum_in_lanes(count, pull) / static_cast<double>(count);
+    }
+    return error;
 }
 
 }  // namespace detail
@@ -147,28 +171,11 @@ inline Ordination multidimensional_scaling(const DistanceMatrix& distances, Inde
     Ordination result{classical_scaling(distances, dimensions)};
     Axes moved = result.axes;
     std::vector<double> errors(count);
-    std::vector<double> squares(count);
+    const double total = 2 * static_cast<double>(count) * distances.sum_of_squares();
     for (int iteration = 0; iteration <= most_iterations; ++iteration) {
-        const Axes& axes = result.axes;
-        run_tasks(available_threads(), count, [&](Index i) {
-            std::vector<double> pull(dimensions);
-            double error = 0;
-            double square = 0;
-            for (Index j = 0; j < count; ++j) {
-                const double wanted = distances[i][j];
-                double apart = 0;
-                for (const auto& axis : axes) apart += (axis[i] - axis[j]) * (axis[i] - axis[j]);
-                apart = std::sqrt(apart);
-                error += (apart - wanted) * (apart - wanted);
-                square += wanted * wanted;
-                const double ratio = apart > 0 ? wanted / apart : 0;
-                for (Index k = 0; k < dimensions; ++k) pull[k] += ratio * (axes[k][i] - axes[k][j]);
-            }
-            for (Index k = 0; k < dimensions; ++k) moved[k][i] = pull[k] / static_cast<double>(count);
-            errors[i] = error;
-            squares[i] = square;
+        run_tasks(available_threads(), count, [&](Index point) {
+            errors[point] = detail::move_point(point, distances[point], result.axes, moved);
         });
-        const double total = std::reduce(squares.begin(), squares.end());
         const double stress = total > 0 ? std::sqrt(std::reduce(errors.begin(), errors.end()) / total) : 0;
         const double before = std::exchange(result.stress, stress);
         if (iteration == most_iterations || (iteration > 0 && before - stress <= 1e-6 * stress)) break;

@@ -81,9 +81,11 @@ struct Device {
 
     static int workers() { return available_threads(); }
 
-    /// Inference keeps a tile's activations in the L2 cache. Training needs more rows to pay for each pass over the
-    /// weights' gradients.
-    static Index tile_tokens(bool training) { return training ? 520 : 144; }
+    /// A small tile's activations stay in the L2 cache. In training, each tile also passes over all gradients, which
+    /// takes more rows to pay for, unless the products fetch ahead and few threads share the way to memory.
+    static Index tile_tokens(bool training) {
+        return !training || (Gemm::fetches_ahead() && workers() <= 4) ? 144 : 520;
+    }
 
     struct Replay {
         void operator()(const auto& body) { body(); }

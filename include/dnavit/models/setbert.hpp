@@ -92,9 +92,7 @@ public:
         const Index length = tokens.size(-1);
         const Index count = tokens.elements() / length;
         const bool fits = count * sizes.saved_values(length) <= most_saved_values;
-        // A narrow encoder has few gradients to pass over, so it gains more from chunks that stay in cache.
-        const Index chunk_tokens = B::tile_tokens(config().width() > 128);
-        const Index chunk = fits ? count : std::max<Index>(chunk_tokens / sizes.rows(length), 1);
+        const Index chunk = fits ? count : std::max<Index>(B::tile_tokens(true) / sizes.rows(length), 1);
         const auto run = [&](const auto& encoder) {
             return in_chunks(encoder, tokens.view(0, {count, length}), chunk);
         };

@@ -17,6 +17,7 @@ struct EigenGemm {
     };
 
     static Precision supported(Precision /*wanted*/) { return Precision::f32; }
+    static bool fetches_ahead() { return false; }
     static bool rounds_rows_alike(Precision /*precision*/) { return false; }
 
     static void multiply(const Matrix& a, const Matrix& b, const Epilogue<T>& epilogue) {

@@ -188,6 +188,8 @@ struct OneDnnGemm {
         return available ? wanted : Precision::f32;
     }
 
+    static bool fetches_ahead() { return false; }
+
     static bool rounds_rows_alike(Precision precision) {
         static const bool has_avx512 = onednn::has(dnnl::cpu_isa::avx512_core);
         return has_avx512 || precision != Precision::f32;

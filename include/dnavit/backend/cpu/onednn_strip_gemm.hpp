@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <list>
+#include <memory>
 #include <mutex>
 
 #include <dnavit/backend/cpu/onednn_gemm.hpp>
@@ -20,11 +22,11 @@ template <bool Levels>
 struct LeftRows {
     static constexpr bool levels = Levels;
     static constexpr Index step_cells = 1;
-    const void* cells;
+    const float* cells;
     Index steps;
-    const RowRange* ranges = nullptr;
+    const RowRange* ranges;
 
-    const float* operator[](Index row) const { return static_cast<const float*>(cells) + (row * steps); }
+    const float* operator[](Index row) const { return cells + (row * steps); }
 };
 
 /// A left operand whose rows are the columns of some Strips.
@@ -146,6 +148,8 @@ struct StripGemm : OneDnnGemm {
         }
     };
 
+    static bool fetches_ahead() { return suits_processor(); }
+
     /// A weight's gradient is a product of a transposed and a plain matrix.
     static void multiply(const Matrix& a, const Matrix& b, const Epilogue<float>& epilogue) {
         if (!suits_processor() || a.precision != Precision::bf16 || !a.transposed || b.transposed) {
@@ -159,24 +163,39 @@ struct StripGemm : OneDnnGemm {
 
     static void multiply(const Matrix& a, const Matrix& weights, PackedWeights& packed, Precision precision,
                          const Epilogue<float>& epilogue) {
-        const bool fills_cells = !a.transposed && a.columns % Strips::cell_depth(precision) == 0;
-        if (!suits_processor() || precision == Precision::f32 || !fills_cells) {
+        if (!suits_processor() || precision == Precision::f32 || a.transposed) {
             OneDnnGemm::multiply(a, weights, packed.for_onednn, precision, epilogue);
             return;
         }
         const Strips& right = packed.strips(weights, precision);
         if (precision == Precision::bf16) {
-            StripProduct<LeftRows<false>>{{a.data, right.steps()}, a.rows, weights.columns, &right, epilogue}.run();
+            const auto cells = in_whole_cells(a.data, a.rows, 2 * a.columns);
+            const LeftRows<false> left{cells.get(), right.steps(), nullptr};
+            StripProduct<LeftRows<false>>{left, a.rows, weights.columns, &right, epilogue}.run();
             return;
         }
         const auto levels = allocate<std::uint8_t>(a.rows * a.columns);
         const auto ranges = allocate<RowRange>(a.rows);
         quantise_rows(a, levels.get(), ranges.get());
-        const LeftRows<true> left{levels.get(), right.steps(), ranges.get()};
+        const auto cells = in_whole_cells(levels.get(), a.rows, a.columns);
+        const LeftRows<true> left{cells.get(), right.steps(), ranges.get()};
         StripProduct<LeftRows<true>>{left, a.rows, weights.columns, &right, epilogue}.run();
     }
 
 private:
+    /// The dense rows themselves, unowned, or a copy in which zeros fill the last cell of each.
+    static std::shared_ptr<const float> in_whole_cells(const void* data, Index rows, Index row_bytes) {
+        if (row_bytes % 4 == 0) return {std::shared_ptr<void>(), static_cast<const float*>(data)};
+        const Index steps = ceil_div(row_bytes, 4);
+        auto cells = allocate<float>(rows * steps);
+        for (Index row = 0; row < rows; ++row) {
+            cells.get()[((row + 1) * steps) - 1] = 0;
+            std::memcpy(cells.get() + (row * steps), static_cast<const std::byte*>(data) + (row * row_bytes),
+                        row_bytes);
+        }
+        return cells;
+    }
+
     static bool suits_processor() {
         static const bool suits =
             onednn::has(dnnl::cpu_isa::avx512_core_bf16) && !onednn::has(dnnl::cpu_isa::avx512_core_amx);

@@ -18,13 +18,11 @@ public:
     static constexpr int vectors = 4;
     static constexpr Index width = Index{vectors} * Simd::width;
 
-    static Index cell_depth(Precision precision) { return precision == Precision::int8 ? 4 : 2; }
-
-    /// `source` is in f32, with rows that fill whole cells; or in bf16, and not transposed.
+    /// `source` is in f32; or in bf16, and not transposed.
     Strips(const Matrix& source, Precision precision)
         : source_(source),
           precision_(precision),
-          steps_(ceil_div(source.rows, cell_depth(precision))),
+          steps_(ceil_div(source.rows, precision == Precision::int8 ? 4 : 2)),
           pitch_(round_up(steps_, Simd::width) + 1),
           cells_(allocate<float>(count() * pitch_ * width)) {
         refresh();
@@ -67,7 +65,11 @@ private:
         const auto band = allocate<float>(Simd::width * pitch_);
         for (Index first = 0; first < count() * width; first += Simd::width) {
             const Index filled = std::clamp<Index>(source_.columns - first, 0, Simd::width);
-            for (Index column = 0; column < filled; ++column) write(first + column, band.get() + (column * pitch_));
+            for (Index column = 0; column < filled; ++column) {
+                float* cells = band.get() + (column * pitch_);
+                cells[steps_ - 1] = 0;  // which the column may not fill
+                write(first + column, cells);
+            }
             std::fill(band.get() + (filled * pitch_), band.get() + (Simd::width * pitch_), 0.0F);
             float* to = (*this)[first / width] + (first % width);
             for (Index step = 0; step < steps_; step += Simd::width)
@@ -75,11 +77,11 @@ private:
         }
     }
 
+    /// `next` is null below the last row.
     DNAVIT_KERNEL static Simd pair_up(auto at, const float* row, const float* next) {
-        return PairedCells::across(at.load(row), at.load(next));
+        return PairedCells::across(at.load(row), next != nullptr ? at.load(next) : Simd(0));
     }
 
-    /// `next` is null below the last row.
     DNAVIT_KERNEL static Simd pair_up(auto at, const BFloat16* row, const BFloat16* next) {
         const auto widened = [at](const BFloat16* from) {
             const __m256i halves = _mm256_maskz_loadu_epi16((1U << at.count) - 1, from + at.column);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include <dnavit/bio/fcgr.hpp>
+#include <dnavit/bio/taxonomy.hpp>
 #include <dnavit/core/precision.hpp>
 #include <dnavit/nn/config.hpp>
 
@@ -67,6 +68,15 @@ inline PcvrConfig pcvr_preset(std::string_view name) {
              .depth = 2,
              .block = {.width = 256, .heads = 4, .hidden = 512},
              .input_dropout = 0.1}};
+}
+
+/// `usual`, unless that is the chained head and too large for these taxa: it links each class to all of higher ranks.
+inline HeadKind suitable_head(HeadKind usual, const Taxonomy& taxonomy) {
+    constexpr Index most_links = 10'000'000;
+    Index links = 0;
+    for (Index rank = 0, above = 0; rank < taxonomy.ranks(); above += taxonomy.size(rank++))
+        links += above * taxonomy.size(rank);
+    return usual == HeadKind::chained && links > most_links ? HeadKind::top_down : usual;
 }
 
 /// Departures from a preset: the paper's variants, and other sizes.

@@ -29,7 +29,8 @@ template <Backend B>
 Pcvr<B> make_pcvr(Pcvr<B> earlier, const Taxonomy& taxonomy, std::optional<HeadKind> head = {}) {
     const PcvrSpec& theirs = earlier.spec();
     PcvrConfig config = theirs.config.windowed();
-    config.head = head.value_or(config.head);
+    config.head =
+        head.value_or(theirs.classes.taxonomy == taxonomy ? config.head : suitable_head(config.head, taxonomy));
     Pcvr<B> model(
         {.config = config, .classes = {taxonomy, OutputLayout::with_decoy(taxonomy)}, .seen = theirs.classes.taxonomy});
     std::map<std::string, Array<B>> kept;

@@ -97,11 +97,15 @@ struct PredictorSpec {
     /// the extra bases would pass for other organisms.
     void prepare(Sample& sample) const {
         if (region) region->prepare(sample);
-        if (longest_reads == 0 || 20 * median_read_length(sample) <= 21 * longest_reads) return;
+        if (!is_too_long(median_read_length(sample))) return;
         edit_sequences(sample, [this](std::string& letters) {
             letters.resize(std::min(std::ssize(letters), longest_reads));
             return ReadFault::none;
         });
+    }
+
+    [[nodiscard]] bool is_too_long(Index read_length) const {
+        return longest_reads > 0 && 20 * read_length > 21 * longest_reads;
     }
 
     /// Whether a prepared sample lacks so many bases that its prediction is in doubt.
