@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 
 option(DNAVIT_PROGRAMS "Build the command-line programs" ${PROJECT_IS_TOP_LEVEL})
 option(DNAVIT_NATIVE "Build the programs, tests and benchmarks for this computer's instruction set" ON)
+option(DNAVIT_SANITIZE "Build them with address, undefined-behaviour and container checks" OFF)
 option(DNAVIT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 set(dnavit_MODEL_DIR "${PROJECT_SOURCE_DIR}/examples/models" CACHE INTERNAL "As after find_package(dnavit)")
@@ -22,13 +23,15 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
 endif()
 
-if(DNAVIT_PROGRAMS)
+if(DNAVIT_PROGRAMS OR PROJECT_IS_TOP_LEVEL)
   include(AddExecutable)
+endif()
+
+if(DNAVIT_PROGRAMS)
   add_subdirectory(examples)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
-  include(AddExecutable)
   dnavit_optional_package(DNAVIT_TESTS Catch2 "Build the tests")
   if(DNAVIT_TESTS_ENABLED)
     enable_testing()

@@ -1,5 +1,4 @@
 # The flags of the project's own programs, tests and benchmarks. The library's users see none of them.
-include_guard()
 include(CheckCXXCompilerFlag)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -16,6 +15,11 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # GCC 12's own std::stable_sort calls a deprecated function, and `omp simd` is a wish that a sanitizer can defeat.
   list(APPEND dnavit_flags -Wno-deprecated-declarations -Wno-pass-failed)
+endif()
+
+if(DNAVIT_SANITIZE)
+  list(APPEND dnavit_flags -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 check_cxx_compiler_flag(-march=x86-64-v3 DNAVIT_HAS_X86_64_V3)

@@ -15,7 +15,7 @@ target_include_directories(emulated_toolkit SYSTEM INTERFACE emulation/toolkit)
 
 add_library(emulation OBJECT ${emulation_sources})
 target_link_libraries(emulation PRIVATE emulated_toolkit dnavit::dnavit)
-target_compile_options(emulation PRIVATE ${dnavit_flags} -O2 -fno-sanitize=address)
+target_compile_options(emulation PRIVATE ${dnavit_flags} -O2)
 
 # The CPU's results. nvcc must not see Eigen, so they compile on their own.
 add_library(cpu_reference OBJECT reference.cpp)
@@ -26,7 +26,6 @@ target_compile_options(cpu_reference PRIVATE ${dnavit_flags} ${dnavit_portable_f
 add_test_executable(cuda_tests PORTABLE ${shared_tests} ${emulation_tests})
 target_include_directories(cuda_tests BEFORE PRIVATE emulation)
 target_link_libraries(cuda_tests PRIVATE emulated_toolkit emulation cpu_reference ${CMAKE_DL_LIBS})
-target_compile_options(cuda_tests PRIVATE -fno-sanitize=address)  # which cannot follow the fibres' stacks
 set_target_properties(cuda_tests PROPERTIES ENABLE_EXPORTS ON)  # so that LazyLibrary finds the stand-ins
 if(DNAVIT_MPI_ENABLED)
   target_compile_definitions(cuda_tests PRIVATE DNAVIT_NCCL DNAVIT_MPIRUN="${MPIEXEC_EXECUTABLE}")
