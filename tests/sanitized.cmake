@@ -10,10 +10,7 @@ if(DNAVIT_PROGRAMS)
   add_dependencies(all_tests dnavit_programs)
 endif()
 
-# In two halves, which run side by side.
-set(slow_half "[faults],[docs],[pipeline]")
-set(other_half "~[faults]~[docs]~[pipeline]")
-foreach(half IN ITEMS slow_half other_half)
-  add_test(NAME ${half} COMMAND all_tests "${${half}}")
-  set_property(TEST ${half} PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
-endforeach()
+# In two halves, which run side by side. Catch2 tags each test with the name of its file.
+add_test(NAME pcvr COMMAND all_tests "-#" "[#pcvr_test],[#pcvr_methods_test],[#fit_test],[#predictor_test]")
+add_test(NAME others COMMAND all_tests "-#" "~[#pcvr_test]~[#pcvr_methods_test]~[#fit_test]~[#predictor_test]")
+set_property(TEST pcvr others PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)

@@ -29,8 +29,7 @@ public:
     /// Comes before the work. Refuses a page that would replace one of the command's other files. Only rank 0 writes.
     void open(const Paths& inputs, const Paths& more_inputs, const Paths& outputs, int rank = 0) {
         if (!wanted() || rank > 0) return;
-        check_output(path_, inputs, more_inputs);
-        file_.emplace(path_);
+        file_.emplace(open_output(path_, inputs, more_inputs));
         for (const Path& output : outputs) require_distinct(path_, output);
         sources_ = list(inputs, more_inputs);
     }

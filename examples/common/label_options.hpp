@@ -23,11 +23,15 @@ struct LabelOptions {
         command.add_option("--taxdump", source.taxdump, "NCBI's taxonomy; the table or the headers then hold taxids")
             ->type_name("DIR");
         if (!chooses_ranks) return;
-        std::vector<std::pair<std::string, std::string>> prefixes;
-        prefixes.reserve(dnavit::standard_ranks.size());
-        for (const auto& [prefix, name] : dnavit::standard_ranks) prefixes.emplace_back(name, prefix);
+        const auto to_prefix = [](const std::string& given) {
+            for (const auto& [prefix, name] : dnavit::standard_ranks) {
+                if (name == CLI::detail::to_lower(given)) return std::string(prefix);
+            }
+            throw CLI::ValidationError(
+                fmt::format("'{}' is not domain, phylum, class, order, family, genus or species", given));
+        };
         command.add_option("--ranks", source.ranks, "Keep only these (default: all; from --taxdump, domain to genus)")
-            ->transform(CLI::CheckedTransformer(prefixes).description(""))
+            ->transform(to_prefix)
             ->delimiter(',')
             ->allow_extra_args(false)
             ->type_name("A,B,...");

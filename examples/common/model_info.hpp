@@ -33,8 +33,9 @@ struct ModelSummary {
             add(taxonomy.rank_name(rank), fmt::format("{} classes", taxonomy.size(rank)));
         }
         if (taxonomy.ranks() > 0) {
-            add("taxids", fmt::format("{} real, {} synthetic", taxonomy.taxid_count(),
-                                      dnavit::with_synthetic_taxids(taxonomy).taxid_count() - taxonomy.taxid_count()));
+            const dnavit::Taxonomy numbered = dnavit::with_synthetic_taxids(taxonomy);
+            const Index synthetic = count_synthetic_taxids(numbered);
+            add("taxids", fmt::format("{} real, {} synthetic", numbered.taxid_count() - synthetic, synthetic));
         }
         std::vector<Index> lengths;
         lengths.reserve(classes.calibration.fits.size());

@@ -118,6 +118,8 @@ inline CLI::Option* add_output(CLI::App& command, Path& output,
 
 /// Makes sure that every input exists, and that the output would replace none.
 inline void check_output(const Path& output, Paths inputs, const Paths& more_inputs = {}) {
+    if (output.extension() == ".gz")
+        throw dnavit::InputError(output.string(), "outputs are not compressed: write to - and pipe it through gzip");
     inputs.insert(inputs.end(), more_inputs.begin(), more_inputs.end());
     if (std::ranges::count(inputs, Path("-")) > 1) throw dnavit::Error("standard input can be read only once");
     for (const Path& input : inputs) {
@@ -169,8 +171,21 @@ inline void require_outside(const Path& folder, const Path& output) {
     const Path place = weakly_canonical(absolute(output));
     const Path inside = weakly_canonical(absolute(folder)) / "";
     if (place / "" == inside) throw dnavit::InputError(output.string(), "two outputs have this name");
-    if (place.parent_path() / "" == inside)
+    if (place.string().starts_with(inside.string()))
         throw dnavit::InputError(output.string(), fmt::format("{} is another output's own folder", folder.string()));
+}
+
+/// Commits none of a command's outputs unless all could be written. Each may be in a std::optional.
+void commit_together(auto&... outputs) {
+    const auto if_open = [](auto& output, const auto& act) {
+        if constexpr (requires { output.has_value(); }) {
+            if (output) act(*output);
+        } else {
+            act(output);
+        }
+    };
+    (if_open(outputs, [](auto& open) { open.settle(); }), ...);
+    (if_open(outputs, [](auto& open) { open.commit(); }), ...);
 }
 
 /// Opens the optional outputs of a command, none of which may replace an input or another output.

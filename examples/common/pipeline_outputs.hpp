@@ -38,6 +38,7 @@ public:
     void open(FurtherOutputs& files, std::size_t samples) {
         for (Target* target : targets()) {
             if (target->path.empty() || !target->path.has_filename()) continue;
+            if (is_directory(target->path)) throw CLI::ValidationError(target->option, "end a folder's name with /");
             if (samples > 1 && !target->joins_samples) {
                 throw CLI::ValidationError(target->option, "several samples need a new folder: end its name with /");
             }
@@ -46,8 +47,13 @@ public:
         for (Target* target : targets()) {
             if (target->path.empty() || target->file) continue;
             for (const Path& other : files.outputs) require_outside(target->path, other);
-            target->folder =
-                &folders_.try_emplace(weakly_canonical(absolute(target->path)) / "", target->path).first->second;
+            const Path place = weakly_canonical(absolute(target->path)) / "";
+            for (const auto& [other, folder] : folders_) {
+                if (other == place) continue;
+                require_outside(other, target->path);
+                require_outside(target->path, other);
+            }
+            target->folder = &folders_.try_emplace(place, target->path).first->second;
         }
     }
 
@@ -88,6 +94,12 @@ public:
         if (krona_.file) krona_.file->write(formats_->krona_text(counts));
         for (Target* target : targets()) {
             if (target->folder != nullptr) target->commit();
+        }
+    }
+
+    void settle() {
+        for (Target* target : targets()) {
+            if (target->file) target->file->settle();
         }
     }
 

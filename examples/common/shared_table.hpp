@@ -87,8 +87,14 @@ public:
         if (++own_rows_ % round_rows == 0) collect();
     }
 
-    void commit() {
+    /// Collective, the first time.
+    void settle() {
         while (sharers_ > 1 && rounds_ <= records_ / (round_rows * sharers_)) collect();
+        output_.settle();
+    }
+
+    void commit() {
+        settle();
         output_.commit();
     }
 

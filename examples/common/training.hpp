@@ -85,6 +85,7 @@ struct Training {
             compute.quiet = true;
         }
         check_output(output, inputs, {init});
+        refuse_artifact(output);
         require_files_for_ranks(ranks, inputs);
         run_options.checkpoint = checkpoint(inputs);
         html.open(inputs, {init}, {output, run_options.checkpoint}, ranks.rank());

@@ -103,12 +103,10 @@ public:
         model.scan(std::ref(table_), dnavit::PcvrLayer::logits, compute.precision, take_record,
                    windows_ || pipeline.lists_windows() ? take_window : dnavit::RecordSink());
 
-        table_.commit();
+        table_.settle();
         for (dnavit::Composition& share : shares) ranks_->sum(share.amounts());
         pipeline.end(shares[0]);
-        pipeline.commit();
-        if (bins_) bins_->commit();
-        if (windows_) windows_->commit();
+        cli::commit_together(table_, pipeline, bins_, windows_);
         write_page(shares, taxonomy);
         summarise(named, taxonomy);
     }

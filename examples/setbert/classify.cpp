@@ -81,9 +81,7 @@ struct Classify {
         }
 
         if (counts_file) counts.print([&](const std::string& line) { counts_file->write(line); });
-        output.commit();
-        if (counts_file) counts_file->commit();
-        pipeline.commit();
+        cli::commit_together(output, counts_file, pipeline);
         html.write([&](auto& page) { compositions.draw(page); });
         records.finish(describe(naming.compute), cli::describe_named(named, taxonomy));
     }

@@ -165,10 +165,8 @@ struct Embed {
             const dnavit::Ordination map = multidimensional_scaling(distances, comparison.dimensions);
             comparison.write_map(*mds_file, map.axes, distances);
             compute.say("MDS stress {:.3f}", map.stress);
-            mds_file->commit();
         }
-        if (distances_file) distances_file->commit();
-        output.commit();
+        cli::commit_together(output, distances_file, mds_file);
         page.write();
         inference.say_done(samples);
     }

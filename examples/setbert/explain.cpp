@@ -153,9 +153,7 @@ struct Explain {
             }
         });
         if (summary) write_summary(*summary);
-        if (summary) summary->commit();
-        if (reads) reads->commit();
-        output.commit();
+        cli::commit_together(output, summary, reads);
         html.write([this](dnavit::report::Page& page) {
             std::vector<dnavit::report::ExplainedOutput> outputs;
             outputs.reserve(totals.size());

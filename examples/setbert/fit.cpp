@@ -100,6 +100,7 @@ struct Fit {
         });
         const auto save = [&] {
             if (predictions) write_predictions(*predictions, study);
+            if (predictions) predictions->settle();
             model->save(file);
             if (predictions) predictions->commit();
         };
@@ -179,6 +180,11 @@ struct Fit {
         std::ranges::sort(reads);
         compute.say("Reads used in a sample: {} to {}, median {}", reads.front(), reads.back(),
                     reads[reads.size() / 2]);
+        const auto is_number = [](const std::string& output) { return dnavit::parse_decimal(output).has_value(); };
+        const auto numbers = std::ranges::count_if(target.outputs, is_number);
+        const auto other = std::ranges::find_if_not(target.outputs, is_number);
+        if (speaks && !kind && numbers > 2 && 2 * numbers > target.size() && other != target.outputs.end())
+            cli::warn("'{}' is taken for classes, not numbers, because it holds '{}'", target.column, *other);
         std::map<std::string, std::string> spellings;
         for (const std::string& output : target.outputs) {
             const auto [first, is_new] = spellings.try_emplace(CLI::detail::to_lower(output), output);

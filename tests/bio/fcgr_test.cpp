@@ -36,7 +36,7 @@ std::vector<double> naive_fcgr(Fcgr fcgr, const std::string& letters) {
     const auto k = static_cast<std::size_t>(fcgr.k);
     const std::array strands = {letters, reverse_complement_letters(letters)};
     std::vector<double> image;
-    for (std::size_t channel = 0; channel < static_cast<std::size_t>(fcgr.channels()); ++channel) {
+    for (std::size_t channel = 0; std::cmp_less(channel, fcgr.channels()); ++channel) {
         std::vector<double> counts(std::size_t{1} << (2 * k));
         count_kmers_naively(strands[channel / 3], k, channel % 3, fcgr.form == FcgrForm::frames ? 3 : 1, counts);
         if (fcgr.form == FcgrForm::standardised) count_kmers_naively(strands[1], k, 0, 1, counts);

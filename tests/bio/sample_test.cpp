@@ -21,7 +21,7 @@ TEST_CASE("a sample holds each sequence once, whatever the order of its reads", 
         REQUIRE(sample.read_id(i) == "r" + std::to_string(i));
         REQUIRE(sample.sequences[sequence] == reads[i]);
         REQUIRE(sample.counts[sequence] == std::ranges::count(reads, reads[i]));
-        REQUIRE(read.position == static_cast<Index>(i));
+        REQUIRE(std::cmp_equal(read.position, i));
     }
     random.shuffle(reads);
     CHECK(sample_of(reads).sequences == sample.sequences);

@@ -43,6 +43,12 @@ TEST_CASE("a header's ranks do not shift, and a description is no lineage", "[io
     CHECK(lineage_in_header("A1.1.99 Bacteria;Pa;uncultured;Oales;soil") ==
           "A1.1.99=d__Bacteria; p__Pa; c__; o__Oales");
     CHECK(lineage_in_header("A1.1.99 Eukaryota;Amorphea;Obazoa;Homo sapiens") == "A1.1.99=d__Eukaryota");
+    CHECK_THAT(lineage_in_header("s Bacteria;P;C;O;F;Gena sensu lato"), EndsWith("f__F; g__Gena sensu lato"));
+    CHECK_THAT(lineage_in_header("s Eukaryota;P;C;O;F;Gena;Gena una"), EndsWith("g__Gena; s__Gena una"));
+    CHECK(lineage_in_header("A1.1.99 Bacteria;Bacillati;Pa;soil") == "A1.1.99=d__Bacteria; p__Pa");
+    CHECK(lineage_in_header("s cellular organisms;Archaea;Thermoproteati;Pa") == "s=d__Archaea; p__Pa");
+    CHECK(lineage_in_header("s x\tdomain__Bacteria; phylum__Pa") == "s=d__Bacteria; p__Pa");
+    CHECK(parse_lineage("Bacteria(100);Bacillati(99);Pa (2)(97.5);") == Lineage{"Bacteria", "Pa (2)"});
     CHECK(lineage_in_header("s Escherichia coli; partial; 16S") == "none");
     CHECK(lineage_in_header("contig_old__1") == "none");
 }
@@ -72,6 +78,21 @@ TEST_CASE("taxids give the same lineages before and after NCBI renamed its ranks
         "a.1\t40\nb.1\t99\nc.1\t10239\n", "My taxids\r\n\r\nTax ID,Seq ID\r\n40.0,a.1\r\n99,b.1\r\n10239,c.1\r\nNA,d.1",
         "accession\taccession.version\ttaxid\tgi\na\ta.1\t40\t1\nb\tb.1\t99\t2\nc\tc.1\t10239\t3\nz\tz.1\t7\t4\n");
     CHECK(labels_from(plain, {folder.write("map", map), dump}) == expected);
+}
+
+TEST_CASE("namesakes that the chosen ranks merge get neither's taxid", "[io]") {
+    const ScratchFolder folder;
+    const auto dump = write_taxdump(folder, true);
+    folder.write("dump/nodes.dmp", read_file(dump / "nodes.dmp") + "31\t|\t10239\t|\tgenus\t|\n");
+    folder.write("dump/names.dmp", read_file(dump / "names.dmp") + "31\t|\tGena\t|\t\t|\tscientific name\t|\n");
+    const auto fasta = folder.write("a.fa", ">a ncbi_taxid=30\nA\n>b host_taxid=30,taxid=31\nA\n");
+    CHECK(labels_from(fasta, {.taxdump = dump, .ranks = {"g"}}) == "g__Gena:0|g__Gena:0|0 without");
+    CHECK(labels_from(fasta, {.taxdump = dump, .ranks = {"d", "g"}}) ==
+          "d__Bacteria; g__Gena:30|d__Viruses; g__Gena:31|0 without");
+    const auto summary =
+        folder.write("summary", "## A remark\n#assembly_accession\tbioproject\ttaxid\nGCF_1.1\tP1\t30\n");
+    CHECK(labels_from(folder.write("GCF_1.1_A_genomic.fna", ">c\nA\n"), {summary, dump, {"g"}}) ==
+          "g__Gena:30|0 without");
 }
 
 TEST_CASE("faults of a taxid map or a taxdump name their place", "[io]") {

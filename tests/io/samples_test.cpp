@@ -158,3 +158,9 @@ TEST_CASE("a table's sequences must be there, once", "[io]") {
     CHECK_THROWS_WITH(samples_in_table("id\ta\nf1\t1\n", ">f1\nA\n>f1\nC\n"),
                       ContainsSubstring("fasta: record 2, line 3: the id 'f1' was first seen on line 1"));
 }
+
+TEST_CASE("a table's totals are no sample, unless they are not its sums", "[io]") {
+    CHECK(samples_in_table("id\tlength\ta\tb\tTotal\nf1\t2\t1\t2\t3\n") == "a: AA*1|b: AA*2|");
+    CHECK(samples_in_table("sample-id\tf1\na\t1\nb\t2\nSum\t3\n") == "a: AA*1|b: AA*2|");
+    CHECK(samples_in_table("id\ta\tTotal\nf1\t1\t3\n") == "a: AA*1|Total: AA*3|");
+}

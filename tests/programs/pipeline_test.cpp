@@ -36,6 +36,7 @@ TEST_CASE_METHOD(TinyStudy, "each sample of a table gets its own reports, which 
     expect(2, "several samples need a new folder", classify + "--kraken-report report");
     create_directory(path() / "out");
     expect(1, "another output's own folder", classify + "--krona out/ -o out/../out/calls.tsv");
+    expect(1, "another output's own folder", classify + "--kraken-report out/ --krona out/krona/");
     expect(0, "are synthetic", classify + "--kraken-report out/ --krona out/ --cami bins");
     const CountTable table = read_count_table(path() / "counts.tsv", path() / "sequences.fasta");
     for (std::size_t sample = 0; sample < table.samples.size(); ++sample) {
@@ -57,6 +58,9 @@ TEST_CASE_METHOD(TinyStudy, "an empty input gives every output, and a bad one no
     CHECK(snapshot() == before);
 
     write("reads.fq", "");
+    expect(1, "No space left", command.substr(0, command.rfind(' ')) + " /dev/full");
+    CHECK(snapshot().size() == before.size());
+    expect(1, "not compressed", command + ".gz");
     expect(0, "warning", command);
     CHECK(read("lines").empty());
     CHECK_THAT(read("report"), EndsWith("\troot\n"));

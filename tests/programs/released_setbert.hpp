@@ -22,6 +22,8 @@ public:
     using Rows = std::vector<Row>;
     static constexpr Index width = 8;
 
+    std::string reads = "sequence_encoder.base.transformer.layers.0.";
+    std::string sets = "transformer.layers.0.";
     std::map<std::string, std::vector<Index>> shapes{{"class_token", {1, 1, width}},
                                                      {"taxonomy_pred.bias", {3}},
                                                      {"sequence_encoder.base.embeddings.weight", {21, width}},
@@ -95,8 +97,6 @@ public:
 
 private:
     static constexpr Index reach = 5;
-    inline static const std::string reads = "sequence_encoder.base.transformer.layers.0.";
-    inline static const std::string sets = "transformer.layers.0.";
 
     [[nodiscard]] Row values(const std::string& name) const {
         const std::vector<Index>& shape = shapes.at(name);

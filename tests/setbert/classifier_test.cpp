@@ -141,7 +141,7 @@ TEST_CASE("a run that stops at the end of each stage ends as an unbroken one") {
     std::atomic<bool> stop = false;
     RunOptions run{.checkpoint = lesson.world.folder.path() / "checkpoint", .resume = true, .interrupt = &stop};
     for (const Index step : {26, 105, 110}) {
-        run.report = [&](const TrainProgress& progress) { stop = progress.step == step; };
+        run.report = [&stop, step](const TrainProgress& progress) { stop = progress.step == step; };
         CHECK_THROWS_AS(lesson.trained(140, ContextUse::prior, run), Interrupted);
     }
     CHECK(calls_of(lesson.trained(140, ContextUse::prior, run), unseen_reads(0, 2)) ==

@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE_METHOD(Version1Files, "threads classify and embed with one SetBERT classifier") {
     const auto model = SetBertClassifier<Cpu>::load(path() / "classifier.safetensors");
-    const Sample sample = read_sample({"all", path() / "sequences.fasta"});
+    const Sample sample = read_sample({"all", path() / "sequences.fasta", ""});
     const Precision precision = GENERATE(Precision::f32, Precision::bf16, Precision::int8);
     check_callable_together([&] {
         const SampleCalls calls = model.classify(sample, {.confidence = 0, .precision = precision});
@@ -23,7 +23,7 @@ TEST_CASE_METHOD(Version1Files, "threads classify and embed with one SetBERT cla
 
 TEST_CASE_METHOD(Version1Files, "threads predict and explain with one predictor") {
     const auto model = SamplePredictor<Cpu>::load(path() / "predictor.safetensors");
-    const Sample sample = read_sample({"all", path() / "sequences.fasta"});
+    const Sample sample = read_sample({"all", path() / "sequences.fasta", ""});
     check_callable_together([&] { return std::pair(model.predict(sample), model.explain(sample, 0, 4).sequences); });
 }
 

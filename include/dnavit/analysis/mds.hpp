@@ -91,9 +91,10 @@ inline double dominant_axis(const DistanceMatrix& distances, const Axes& found, 
     std::vector<double> next = v;
     double value = 0;
     for (int iteration = 0; iteration < 200; ++iteration) {
+        const double whole = std::sqrt(inner(next, next));
         orthogonalise(next, found);
         const double length = std::sqrt(inner(next, next));
-        if (length == 0) return 0;
+        if (length <= 1e-9 * whole) return 0;  // only rounding is left, which may point along a found axis
         std::ranges::transform(next, v.begin(), [length](double x) { return x / length; });
         run_tasks(available_threads(), distances.size(), [&](Index i) {
             const std::span<const float> row = distances[i];

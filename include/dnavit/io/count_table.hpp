@@ -69,8 +69,8 @@ inline bool is_sequence(std::string_view name) {
 /// Headings of the columns that tools put beside the counts.
 inline bool is_annotation(std::string_view heading) {
     static constexpr auto names = std::to_array<std::string_view>(
-        {"taxonomy", "taxon", "lineage", "consensuslineage", "confidence", "sequence", "domain", "kingdom", "phylum",
-         "class", "order", "family", "genus", "species"});
+        {"taxonomy", "taxon", "lineage", "consensuslineage", "confidence", "sequence", "length", "domain", "kingdom",
+         "phylum", "class", "order", "family", "genus", "species"});
     return is_among(fold_name(heading), names);
 }
 
@@ -132,11 +132,29 @@ public:
         for (const std::size_t column : columns_) add_name(header_, column, features_are_columns_);
         for (; has_row; has_row = reader_.next(row)) add_row(row);
         if (table_.samples.empty()) throw InputError(reader_.name(), "the table has no samples");
+        drop_totals();
         return std::move(table_);
     }
 
 private:
     static Index filled(const TableRow& row) { return std::ssize(row.cells) - std::ranges::count(row.cells, ""); }
+
+    /// A spreadsheet's sums over the samples are no sample.
+    void drop_totals() {
+        const auto is_total = [](const std::string& name) {
+            return is_among(fold_name(name), std::to_array<std::string_view>({"total", "totals", "sum", "grandtotal"}));
+        };
+        const auto total = std::ranges::find_if(table_.samples, is_total) - table_.samples.begin();
+        if (total == std::ssize(table_.samples) || table_.samples.size() == 1) return;
+        std::vector<Index> excess(table_.features.size());
+        for (Index sample = 0; sample < std::ssize(table_.samples); ++sample) {
+            for (const auto [feature, count] : table_.cells[sample])
+                excess[feature] += (sample == total ? -1 : 1) * Index{count};
+        }
+        if (std::ranges::count(excess, 0) != std::ssize(excess)) return;
+        table_.samples.erase(table_.samples.begin() + total);
+        table_.cells.erase(table_.cells.begin() + total);
+    }
 
     /// Reads the header, and the row below it if there is one. Where the column of names has no usual heading, the
     /// header is the first row that is as full as the next, but for that heading.

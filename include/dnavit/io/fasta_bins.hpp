@@ -30,6 +30,9 @@ public:
         }
     }
 
+    /// Leaves commit() only the renaming.
+    void settle() { flush(); }
+
     void commit() {
         flush();
         folder_.commit();

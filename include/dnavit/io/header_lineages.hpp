@@ -143,19 +143,21 @@ inline Lineage parse_silva_path(Fields names) {
 
 /// Names without prefixes pass for a lineage only if they start at the top, since any description may hold a ';'.
 inline bool starts_at_top(std::string_view text) {
-    static constexpr auto tops =
-        std::to_array<std::string_view>({"root", "bacteria", "archaea", "eukaryota", "eukarya", "viruses", "fungi",
-                                         "metazoa", "animalia", "viridiplantae", "plantae", "protista", "chromista"});
+    static constexpr auto tops = std::to_array<std::string_view>(
+        {"root", "cellularorganisms", "bacteria", "archaea", "eukaryota", "eukarya", "viruses", "fungi", "metazoa",
+         "animalia", "viridiplantae", "plantae", "protista", "chromista"});
     const std::size_t end = text.find(';');
     return end != std::string_view::npos && is_among(fold_name(text.substr(0, end)), tops);
 }
 
 inline Lineage parse_plain_lineage(std::string_view id, std::string_view text) {
-    const Fields names = split_fields(text, ';');
+    Fields names = split_fields(text, ';');
     if (fold_name(names.front()) == "root") return parse_rdp_path({names.begin() + 1, names.end()});
-    const bool ends_in_organism = !id.empty() && !text.ends_with(';') &&
-                                  (is_silva_id(id) || names.size() > 6 || names.back().find(' ') != std::string::npos);
-    return ends_in_organism ? parse_silva_path(names) : lineage_of_fields(names);
+    if (names.size() > 1 && is_above_domains(names[0])) names.erase(names.begin());
+    if (names.size() > 1 && is_prokaryote_kingdom(names[0], names[1])) names.erase(names.begin() + 1);
+    const bool ends_in_species = names.size() == 7 && names[6].starts_with(std::string(names[5]) + ' ');
+    const bool is_silva = is_silva_id(id) || (!id.empty() && names.size() > 6 && !ends_in_species);
+    return is_silva && names.size() > 1 && !text.ends_with(';') ? parse_silva_path(names) : lineage_of_fields(names);
 }
 
 inline std::optional<HeaderLineage> find_header_lineage(std::string_view header) {
@@ -167,7 +169,7 @@ inline std::optional<HeaderLineage> find_header_lineage(std::string_view header)
     if (const std::size_t at = find_field(header, {"Lineage=Root;rootrank;"}); at != none) {
         return HeaderLineage{word, parse_ranked_pairs(header.substr(at + 8))};
     }
-    if (const std::size_t at = find_field(header, {"d__", "k__", "sk__", "D_0__"}); at != none) {
+    if (const std::size_t at = find_field(header, {"d__", "k__", "sk__", "D_0__", "domain__"}); at != none) {
         return HeaderLineage{word.substr(0, at > 0 ? at - 1 : 0), parse_prefixed_lineage(header.substr(at))};
     }
     if (starts_at_top(header)) return HeaderLineage{"", parse_plain_lineage("", header)};

@@ -58,9 +58,12 @@ inline LabelledSequences read_labelled_sequences(std::span<const std::filesystem
     RankPrefixes prefixes = labeller.prefixes();
     drop_unused_ranks(prefixes, used);
     result.taxonomy = Taxonomy(std::move(prefixes), std::move(used));
-    for (auto& [lineage, ids] : classes) ids = result.taxonomy.find(*lineage, labeller.prefixes());
     labeller.give_taxids(result.taxonomy);
-    for (std::size_t i = 0; i < labels.size(); ++i) result.records[i].classes = classes[labels[i]];
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+        std::vector<std::int32_t>& ids = classes[labels[i]];
+        if (ids.empty()) ids = result.taxonomy.find(*labels[i], labeller.prefixes());
+        result.records[i].classes = ids;
+    }
     return result;
 }
 

@@ -132,7 +132,9 @@ public:
         if (labelled_ > 0) return;
         const std::string source = table_ != nullptr ? table_->name : "the headers";
         if (records_ == 0) throw InputError(source, "there are no sequences to label");
-        if (matched_ > 0) throw InputError(files_.front(), fmt::format("every id in {} has an empty lineage", source));
+        if (matched_ > 0)
+            throw InputError(files_.front(),
+                             fmt::format("every id in {} has an empty lineage at the chosen ranks", source));
         if (table_ == nullptr) {
             throw InputError(files_.front(), fmt::format("none of the {} headers holds a {}: give a table of them",
                                                          records_, taxdump_ ? "taxid" : "lineage"));
@@ -142,13 +144,16 @@ public:
                                      table_->first_id, records_));
     }
 
-    /// Gives each class the taxid that a taxdump had for it.
+    /// Gives each class the taxid that a taxdump had for it; none to namesakes that the chosen ranks do not tell apart.
     void give_taxids(Taxonomy& taxonomy) const {
+        std::map<std::pair<Index, Index>, Taxid> taxids;  // by rank and class
         for (const auto& [taxid, path] : paths_) {
             const std::vector<std::int32_t> classes = taxonomy.find(path.names, prefixes_);
             for (Index rank = 0; rank < taxonomy.ranks() && classes[rank] != Taxonomy::no_class; ++rank) {
                 const auto own = std::ranges::find(prefixes_, taxonomy.prefixes()[rank]) - prefixes_.begin();
-                taxonomy.set_taxid(rank, classes[rank], path.taxids[own]);
+                Taxid& known = taxids.try_emplace({rank, classes[rank]}, path.taxids[own]).first->second;
+                if (known != path.taxids[own]) known = no_taxid;
+                taxonomy.set_taxid(rank, classes[rank], known);
             }
         }
     }

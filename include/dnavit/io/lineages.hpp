@@ -45,11 +45,40 @@ inline bool is_number(std::string_view text) {
            text.find_first_of("0123456789") != std::string_view::npos;
 }
 
-/// "g__Vibrio" as {"g", "Vibrio"}, and "D_5__Vibrio" as {"d5", "Vibrio"}. The prefix is empty if there is none.
+/// "g__Vibrio" and "genus__Vibrio" as {"g", "Vibrio"}, and "D_5__Vibrio" as {"d5", "Vibrio"}. The prefix is empty if
+/// there is none.
 inline std::pair<std::string, std::string_view> split_rank_prefix(std::string_view field) {
     const std::size_t end = field.find("__");
+    for (const auto& [prefix, rank] : standard_ranks) {
+        if (end == rank.size() && field.starts_with(rank)) return {std::string(prefix), trim(field.substr(end + 2))};
+    }
     if (end > (field.starts_with("D_") ? 4U : 2U)) return {"", field};
     return {fold_name(field.substr(0, end)), trim(field.substr(end + 2))};
+}
+
+/// mothur follows each name with its support, as in "Bacillus(98)".
+inline std::string_view without_support(std::string_view name) {
+    while (name.ends_with(')')) {
+        const std::size_t open = name.find_last_not_of("0123456789.", name.size() - 2);
+        if (open == std::string_view::npos || open == 0 || name[open] != '(' || name[open - 1] == ' ') break;
+        name = trim(name.substr(0, open));
+    }
+    return name;
+}
+
+inline bool is_above_domains(std::string_view name) {
+    const std::string folded = fold_name(name);
+    return folded == "root" || folded == "cellularorganisms";
+}
+
+/// Since 2025, NCBI has kingdoms such as Bacillati between these domains and their phyla.
+inline bool is_prokaryote_kingdom(std::string_view domain, std::string_view name) {
+    return (domain == "Bacteria" || domain == "Archaea") && name.ends_with("ati");
+}
+
+/// Whether a name without a prefix that follows `above` has none of the standard ranks.
+inline bool is_between_ranks(const Lineage& above, std::string_view name) {
+    return above.empty() ? is_above_domains(name) : above.size() == 1 && is_prokaryote_kingdom(above[0], name);
 }
 
 /// Whether a rank prefix follows one of `separators`, as in "d__Bacteria|p__Bacillota".
@@ -95,11 +124,12 @@ inline Lineage parse_lineage(std::string_view text) {
     Lineage lineage;
     for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
         end = std::min(text.find(';', at), text.size());
-        const std::string field = detail::with_plain_spaces(detail::trim(text.substr(at, end - at)));
+        const std::string field =
+            detail::with_plain_spaces(detail::without_support(detail::trim(text.substr(at, end - at))));
         detail::check_lineage_field(field);
         const auto [prefix, name] = detail::split_rank_prefix(field);
         const bool is_named = !detail::is_placeholder(name);
-        if (at == 0 && prefix.empty() && detail::fold_name(name) == "root") continue;
+        if (prefix.empty() && detail::is_between_ranks(lineage, name)) continue;
         if (lineage.size() == standard_ranks.size() && !is_named) continue;
 
         const auto rank = prefix.empty() ? lineage.size() : detail::rank_of_prefix(prefix, lineage.empty());

@@ -84,14 +84,18 @@ public:
         check(!target_.empty() && ::pwrite(descriptor_, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
     }
 
-    /// Puts the contents on the disk and under their name. Nothing can be written afterwards.
-    void commit() {
+    /// The part of commit() that a full disk or a closed pipe can stop. Settle several files before committing any.
+    void settle() {
         check_open();
         flush();
-        if (!target_.empty()) {
-            check(::fsync(descriptor_) == 0);
-            if (temporary_.empty()) check(name_temporary([this](const char* hidden) { return link_unnamed(hidden); }));
-        }
+        if (!target_.empty()) check(::fsync(descriptor_) == 0);
+    }
+
+    /// Puts the contents on the disk and under their name. Nothing can be written afterwards.
+    void commit() {
+        settle();
+        if (!target_.empty() && temporary_.empty())
+            check(name_temporary([this](const char* hidden) { return link_unnamed(hidden); }));
         check(::close(std::exchange(descriptor_, -1)) == 0);
         if (!target_.empty()) check(std::rename(temporary_.c_str(), target_.c_str()) == 0);
         temporary_.clear();

@@ -62,11 +62,11 @@ public:
         check(std::fwrite(text.data(), 1, text.size(), text_.get()) == text.size());
     }
 
-    void commit() {
+    /// As for an OutputFile, but nothing can be written afterwards.
+    void settle() {
 #ifdef DNAVIT_ZIP
         if (is_artifact()) {
-            check(std::fflush(text_.get()) == 0);
-            std::rewind(text_.get());
+            check(std::fflush(text_.get()) == 0 && std::fseek(text_.get(), 0, SEEK_SET) == 0);
             const std::string uuid = random_uuid();
             const std::string metadata =
                 fmt::format("uuid: {}\ntype: {}\nformat: {}\n", uuid, type_.type, type_.format);
@@ -77,6 +77,11 @@ public:
             std::move(zip).write_to(file_);
         }
 #endif
+        file_.settle();
+    }
+
+    void commit() {
+        settle();
         file_.commit();
     }
 

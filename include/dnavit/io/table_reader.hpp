@@ -49,7 +49,7 @@ inline bool is_utf8(std::string_view text) {
 inline bool is_id_heading(std::string_view heading) {
     static constexpr auto names =
         std::to_array<std::string_view>({"id", "featureid", "otuid", "asvid", "seqid", "sequenceid", "contigid",
-                                         "genomeid", "accession", "sampleid", "samplename"});
+                                         "genomeid", "accession", "assemblyaccession", "sampleid", "samplename"});
     return detail::is_among(detail::fold_name(heading), names);
 }
 

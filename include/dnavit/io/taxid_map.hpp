@@ -18,13 +18,15 @@
 
 namespace dnavit {
 
-/// The N of "kraken:taxid|N", "taxid=N" or "taxid:N", in any case, anywhere in a header.
+/// The N of "kraken:taxid|N", "taxid=N" or "taxid:N", in any case. "ncbi_taxid" counts too, but not "host_taxid".
 inline std::optional<std::uint32_t> find_header_taxid(std::string_view header) {
     constexpr std::string_view key = "taxid";
     const auto is_same_letter = [](char given, char lower) { return given == lower || given == lower - 'a' + 'A'; };
     for (std::size_t at = 0; at + key.size() < header.size(); ++at) {
         if (!std::ranges::equal(header.substr(at, key.size()), key, is_same_letter)) continue;
-        if (at > 0 && std::string_view(":|;[( \t").find(header[at - 1]) == std::string_view::npos) continue;
+        const bool starts_word =
+            at == 0 || std::string_view(":|;,\"[( \t").find(header[at - 1]) != std::string_view::npos;
+        if (!starts_word && !header.substr(0, at).ends_with("ncbi_")) continue;
         if (std::string_view("|=:").find(header[at + key.size()]) == std::string_view::npos) continue;
         const std::string_view rest = header.substr(at + key.size() + 1);
         if (const auto taxid = parse_taxid(rest.substr(0, rest.find_first_not_of("0123456789")))) return taxid;

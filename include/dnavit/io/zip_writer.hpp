@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include <zip.h>
@@ -34,7 +35,7 @@ public:
 
     void write_to(OutputFile& output) && {
         check(zip_close(zip_.get()) == 0);
-        static_cast<void>(zip_.release());  // closing has freed it
+        std::ignore = zip_.release();  // closing has freed it
         check(zip_source_open(image_.get()) == 0);
         std::vector<char> block(std::size_t{1} << 16U);
         while (const zip_int64_t count = zip_source_read(image_.get(), block.data(), block.size())) {

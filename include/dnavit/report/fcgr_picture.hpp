@@ -37,7 +37,7 @@ inline Picture fcgr_picture(const Fcgr& fcgr, std::span<const float> images) {
     const Index pitch = (across * (tile + gap)) - gap + image_gap;
     Picture picture{(std::ssize(images) / fcgr.size() * pitch) - image_gap,
                     (fcgr.channels() / across * (tile + gap)) - gap};
-    for (int i = 0; i <= top; ++i) picture.colours.push_back(shade(viridis, static_cast<double>(i) / top));
+    for (unsigned i = 0; i <= top; ++i) picture.colours.push_back(shade(viridis, static_cast<double>(i) / top));
     picture.colours.insert(picture.colours.end(), {missing_colour, paper});
     picture.pixels.assign(picture.width * picture.height, blank);
 

@@ -23,7 +23,7 @@ namespace dnavit::report {
 class PipelineFormats {
 public:
     explicit PipelineFormats(const Taxonomy& taxonomy) : taxonomy_(with_synthetic_taxids(taxonomy)) {
-        synthetic_ = taxonomy_.taxid_count() - taxonomy.taxid_count();
+        synthetic_ = count_synthetic_taxids(taxonomy_);
         add_children(0, 0, Taxonomy::no_class);
         tell_namesakes_apart();
     }

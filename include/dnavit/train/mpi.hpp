@@ -121,7 +121,7 @@ private:
     /// What Open MPI's mpirun, MPICH's, or srun says that it has started.
     static int launched_ranks() {
         for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-            if (const char* value = std::getenv(name)) return std::atoi(value);
+            if (const char* value = std::getenv(name)) return static_cast<int>(std::strtol(value, nullptr, 10));
         }
         return 1;
     }

@@ -44,7 +44,7 @@ public:
     NcclCommunicator& operator=(const NcclCommunicator&) = delete;
 
     /// Collective, unless NCCL has failed or an exception is under way: the peers may then never come.
-    ~NcclCommunicator() {
+    ~NcclCommunicator() {  // NOLINT(bugprone-exception-escape): only opening the GPU throws, and it is open
         if (!group_) return;
         const bool unwinding = std::uncaught_exceptions() > 0;
         try {

@@ -6,7 +6,7 @@
 
 #include "machine.hpp"
 
-namespace dnavit::emulation {
+namespace {
 
 struct Task {
     std::function<void()> work;      ///< empty for a wait
@@ -15,7 +15,7 @@ struct Task {
     bool taken = false;
 };
 
-}  // namespace dnavit::emulation
+}  // namespace
 
 using namespace dnavit::emulation;
 using Work = std::vector<std::function<void()>>;

@@ -195,7 +195,7 @@ inline BiomMatrix parse_biom_hdf5(const std::string& name, std::span<char> image
     }
     matrix.entries.reserve(values.size());
     for (std::size_t row = 0; row < matrix.rows.size(); ++row) {
-        for (auto at = static_cast<std::size_t>(starts[row]); at < static_cast<std::size_t>(starts[row + 1]); ++at)
+        for (std::int64_t at = starts[row]; at < starts[row + 1]; ++at)
             matrix.add(static_cast<double>(row), columns[at], values[at]);
     }
     return matrix;
