@@ -3,6 +3,7 @@
 #   dnavit::core       the headers and the packages that they always need
 #   dnavit::COMPONENT  the core and one optional package
 #   dnavit::dnavit     the core and every component that is on
+#   dnavit::compiled   the same, with PCVR compiled in a unit of its own
 include(OptionalPackage)
 
 # Defines the target dnavit_NAME, which users know as dnavit::NAME.
@@ -49,6 +50,13 @@ dnavit_optional_component(onednn oneDNN oneDNN::oneDNN "Use oneDNN for matrix pr
 dnavit_optional_component(mpi MPI MPI::MPI_CXX "Run as several ranks under mpirun or srun")
 dnavit_optional_component(zip libzip libzip::zip "Read and write QIIME 2's .qza files")
 dnavit_optional_component(hdf5 SerialHDF5 SerialHDF5::SerialHDF5 "Read BIOM 2 tables")
+
+# Adds one source to the user's target, so that it gets that target's flags.
+dnavit_add_library(compiled)
+target_link_libraries(dnavit_compiled INTERFACE dnavit::dnavit)
+target_compile_definitions(dnavit_compiled INTERFACE DNAVIT_COMPILED)
+target_sources(dnavit_compiled INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/dnavit/compiled.cpp>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/dnavit/compiled.cpp>")
 
 # For sources that nvcc compiles. It needs no package, so it is always there.
 dnavit_add_library(cuda)

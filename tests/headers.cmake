@@ -27,7 +27,7 @@ target_link_libraries(headers_alone PUBLIC emulated_toolkit dnavit::dnavit)
 target_compile_options(headers_alone PRIVATE ${dnavit_flags} -O0 -g0)
 set_target_properties(headers_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-file(CONFIGURE OUTPUT headers/all.cpp CONTENT "${all_includes}\nint main() {}\n")
+file(CONFIGURE OUTPUT headers/all.cpp CONTENT "${all_includes}#include <dnavit/compiled.cpp>\n\nint main() {}\n")
 dnavit_add_executable(headers_together QUICK "${CMAKE_CURRENT_BINARY_DIR}/headers/all.cpp")
 target_include_directories(headers_together BEFORE PRIVATE cuda/emulation)
 target_link_libraries(headers_together PRIVATE headers_alone)

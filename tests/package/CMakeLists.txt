@@ -14,7 +14,8 @@ endif()
 
 set(root "${CMAKE_CURRENT_SOURCE_DIR}/../..")
 add_executable(consumer "${root}/examples/library/classify.cpp")
-target_link_libraries(consumer PRIVATE dnavit::dnavit)
+set(DNAVIT_TARGET dnavit::dnavit CACHE STRING "The library to link")
+target_link_libraries(consumer PRIVATE ${DNAVIT_TARGET})
 
 enable_testing()
 add_test(NAME classify COMMAND consumer "${dnavit_MODEL_DIR}/pcvr.safetensors" "${root}/examples/data/contigs.fasta.gz")

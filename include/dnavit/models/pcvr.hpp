@@ -30,7 +30,7 @@ public:
         spec_.config.check();
     }
 
-    static Pcvr load(const std::filesystem::path& path) {
+    DNAVIT_OUTLINE static Pcvr load(const std::filesystem::path& path) {
         const ModelFile file(path, PcvrSpec::kind);
         return with_weights(PcvrSpec::read(file), file);
     }
@@ -158,8 +158,8 @@ private:
                 layer == PcvrLayer::feature ? width() : spec_.classes.layout.total()};
     }
 
-    void scan(const RecordSource& source, PcvrLayer layer, Precision precision, const ScanSinks& sinks,
-              const ScanSizes& sizes) const {
+    DNAVIT_OUTLINE void scan(const RecordSource& source, PcvrLayer layer, Precision precision, const ScanSinks& sinks,
+                             const ScanSizes& sizes) const {
         scan_records(spec_.config, sizes, [&] { return TileRunner{this, layer, precision, sizes}; }, source, sinks);
     }
 
@@ -182,5 +182,9 @@ private:
     Vit<B> encoder_;
     Head head_;
 };
+
+#if defined(DNAVIT_COMPILED) && !defined(__CUDACC__)
+extern template class Pcvr<Cpu>;  // in compiled.cpp
+#endif
 
 }  // namespace dnavit
