@@ -54,6 +54,8 @@ class Bench:
 
     def __post_init__(self) -> None:
         self.peaks = Peaks(self.build / "bench/peak_bench")
+        self.peaks.take_turn()
+        self.f32_only |= "bf16" not in self.peaks.best
 
     def command(self, program: str, *arguments: object) -> Command:
         return [self.build / "bin" / program, *arguments, "--threads", THREADS]
@@ -114,9 +116,7 @@ def peer_names(bench: Bench, name: str) -> Sequence[str]:
         return ["torch-f32"]
     if work.task == "classify":
         return TORCH_PEERS + EXPORTED_PEERS if exportable else TORCH_PEERS
-    bench.peaks.take_turn()
-    precision = "bf16" if "bf16" in bench.peaks.best else "f32"
-    return [f"{runtime}-{precision}" for runtime in (["torch", "torch.lean"] if name in MEMORY_ROWS else ["torch"])]
+    return ["torch-bf16", "torch.lean-bf16"] if name in MEMORY_ROWS else ["torch-bf16"]
 
 
 def model_rows(name: str, bench: Bench) -> Iterator[Row]:
@@ -199,7 +199,7 @@ def agreement_rows(bench: Bench) -> Iterator[Row]:
         tables = (run(bench.command(program, "classify", records, "--precision", one)) for one in ("f32", "int8"))
         exact, quantised = ([line.split("\t")[1] for line in table.splitlines()[1:]] for table in tables)
         same = sum(first == second for first, second in zip(exact, quantised, strict=True))
-        yield agreement_row(f"int8 calls as f32 does, `{program}`", same / len(exact), least=0.99)
+        yield agreement_row(f"int8 calls as f32 does, built-in `{program}` model", same / len(exact), least=0.99)
 
 
 CONTESTS: dict[str, Callable[[Bench], Iterator[Row]]] = {

@@ -37,7 +37,7 @@ def parse_options() -> argparse.Namespace:
     options.f32_only = options.avx2 or options.eigen
     if options.f32_only and "library" in options.rows:
         parser.error("library goes with neither --avx2 nor --eigen")
-    options.rows = options.rows or ([*GOALS, "agreement"] if options.f32_only else names)
+    options.rows = options.rows or ([*GOALS] + ["agreement"] * options.avx2 if options.f32_only else names)
     return options
 
 

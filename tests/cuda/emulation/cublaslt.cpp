@@ -2,6 +2,7 @@
 // that needs all the alignment and workspace that it was promised, and a bias on 16 bytes whatever it was shown.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include <cublasLt.h>
