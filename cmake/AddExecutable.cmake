@@ -13,8 +13,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  # GCC 12's own std::stable_sort calls a deprecated function, and `omp simd` is a wish that a sanitizer can defeat.
-  list(APPEND dnavit_flags -Wno-deprecated-declarations -Wno-pass-failed)
+  # GCC 12's own std::stable_sort calls a deprecated function, `omp simd` is a wish that a sanitizer can defeat, and
+  # Catch2 uses __COUNTER__.
+  list(APPEND dnavit_flags -Wno-deprecated-declarations -Wno-pass-failed -Wno-unknown-warning-option -Wno-c2y-extensions)
 endif()
 
 if(DNAVIT_SANITIZE)

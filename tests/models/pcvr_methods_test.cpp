@@ -136,11 +136,11 @@ TEST_CASE("retrieval adds taxa without training, and holds back on others") {
     for (int i = 0; i < 48; ++i) {
         known_right += retriever.classify(genus_bases(i, 1500, 7 + i)).lineage == genus_lineage(i) ? 1 : 0;
         novel_named += retriever.classify(genus_bases(200 + i, 1500, i)).depth == 3 ? 1 : 0;
-        noise_named += retriever.classify(random_bases(1500, 5000 + i)).depth > 0 ? 1 : 0;
     }
+    for (int i = 0; i < 480; ++i) noise_named += retriever.classify(random_bases(1500, 5000 + i)).depth > 0 ? 1 : 0;
     CHECK(known_right >= 36);
     CHECK(novel_named < known_right / 2);
-    CHECK(noise_named <= 4);
+    CHECK(noise_named <= 40);
 }
 
 }  // namespace
