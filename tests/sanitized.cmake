@@ -6,11 +6,9 @@ list(TRANSFORM areas APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_test_executable(all_tests ${sources})
 target_compile_definitions(all_tests PRIVATE DNAVIT_SANITIZED)
-if(DNAVIT_PROGRAMS)
-  add_dependencies(all_tests dnavit_programs)
-endif()
 
 # In two halves, which run side by side. Catch2 tags each test with the name of its file.
 add_test(NAME pcvr COMMAND all_tests "-#" "[#pcvr_test],[#pcvr_methods_test],[#fit_test],[#predictor_test]")
 add_test(NAME others COMMAND all_tests "-#" "~[#pcvr_test]~[#pcvr_methods_test]~[#fit_test]~[#predictor_test]")
-set_property(TEST pcvr others PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
+set_property(TEST pcvr others PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive
+  "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp")
