@@ -60,13 +60,15 @@ concept BackendAttention = requires(AttentionProblem<T> problem, AttentionGradie
 };
 
 /// How drivers run a batch.
-/// - `workers()` host threads each take tiles of about `tile_tokens(training)` tokens.
+/// - `workers()` host threads each take tiles of about `tile_tokens(training)` tokens; inference adds the model's
+/// width.
 /// - `replay(body)` has the effect of `body()`. It may instead repeat the work that an earlier call recorded, so the
 ///   body must do the same work on the same long-lived arrays each time, and neither upload nor download.
 template <class B>
 concept BackendTiling = requires(bool training, typename B::Replay replay, void (*body)()) {
     { B::workers() } -> std::same_as<int>;
     { B::tile_tokens(training) } -> std::same_as<Index>;
+    { B::tile_tokens(training, Index{}) } -> std::same_as<Index>;
     replay(body);
 };
 

@@ -81,10 +81,12 @@ struct Device {
 
     static int workers() { return available_threads(); }
 
-    /// A small tile's activations stay in the L2 cache. In training, each tile also passes over all gradients, which
-    /// takes more rows to pay for, unless the products fetch ahead and few threads share the way to memory.
-    static Index tile_tokens(bool training) {
-        return !training || (Gemm::fetches_ahead() && workers() <= 4) ? 144 : 520;
+    /// A small tile's activations stay in the L2 cache. Unless the products fetch ahead, it takes more rows to pay for
+    /// a pass over a wide model's weights, or over any model's gradients; those also need it if many threads share
+    /// memory.
+    static Index tile_tokens(bool training, Index width = 0) {
+        const bool is_small = training ? Gemm::fetches_ahead() && workers() <= 4 : Gemm::fetches_ahead() || width < 512;
+        return is_small ? 144 : 520;
     }
 
     struct Replay {

@@ -72,7 +72,7 @@ struct Device {
 
     /// Training ViT-Large saves about 1.2 MB a token for backward, so 2 MB a token leaves room for its optimiser.
     /// Inference stops at what fills a large GPU, because a short input is padded to a whole tile.
-    static Index tile_tokens(bool training) {
+    static Index tile_tokens(bool training, Index /*width*/ = 0) {
         const auto fit = static_cast<Index>(Session()->gpu().bytes >> 21U);
         return training ? fit : std::min<Index>(fit, 256 * 65);
     }

@@ -150,7 +150,7 @@ private:
         if (layer == PcvrLayer::logits && spec_.masking) spec_.require_classes();
         // Every tile streams all references past it, which takes more rows to pay for.
         const Index widening = layer == PcvrLayer::logits && !spec_.neighbours.empty() ? 8 : 1;
-        const Index tile = widening * std::max<Index>(B::tile_tokens(false) / vit.token_count(), 1);
+        const Index tile = widening * std::max<Index>(B::tile_tokens(false, width()) / vit.token_count(), 1);
         const Index tile_work = tile * vit.token_count() * (vit.depth + 1) * width() * width();
         // Several threads draw images for a GPU. Each keeps a tile's memory, which rules that out for wide tiles.
         const int workers = std::max(B::workers(), widening > 1 ? 1 : std::min(available_threads(), 4));

@@ -202,7 +202,7 @@ private:
         for (Index place = 0; place < std::ssize(chosen); ++place) {
             const Index bases = std::ssize(sequences[chosen[place]]);
             const Index length = round_up(sizes.token_count(bases) + 1, sizes.is_dnabert() ? 8 : 64) - 1;
-            const Index capacity = std::max<Index>(B::tile_tokens(false) / sizes.rows(length), 1);
+            const Index capacity = std::max<Index>(B::tile_tokens(false, config().width()) / sizes.rows(length), 1);
             if (!open.contains(length) || std::ssize(tiles[open[length]].places) == capacity) {
                 open[length] = tiles.size();
                 tiles.push_back({{capacity, length}, {}});
