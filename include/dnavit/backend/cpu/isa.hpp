@@ -13,8 +13,10 @@
 #endif
 
 // The CPU backend lives in an inline namespace named after the instruction set. Files built with different flags then
-// link to their own kernels, instead of to whichever copy the linker met first.
-#if defined(__AVX512BF16__) && defined(__AVX512VL__) && defined(__AVX512DQ__)
+// link to their own kernels, instead of to whichever copy the linker met first. Clang before 19 does without our bf16
+// kernels: version 16's optimiser crashes on them.
+#if defined(__AVX512BF16__) && defined(__AVX512VL__) && defined(__AVX512DQ__) && \
+    !(defined(__clang__) && __clang_major__ < 19)
 #define DNAVIT_ISA avx512_bf16
 #define DNAVIT_SIMD_BYTES 64
 #define DNAVIT_SIMD_BF16
